@@ -1,0 +1,12 @@
+"""How the package speaks to its user."""
+
+import sys
+
+
+class UserError(Exception):
+    """Something that the user can put right. The command line shows it with no traceback."""
+
+
+def notify(text: str) -> None:
+    """Progress and notices go to standard error, which leaves standard output to results."""
+    print(text, file=sys.stderr, flush=True)
