@@ -1,0 +1,9 @@
+"""Thin Flax modules that own parameters and leave the work to `seqnets.ops`."""
+
+from seqnets.layers.convolution import Conv, Pool
+from seqnets.layers.dropout import Dropout
+from seqnets.layers.mode import INFERENCE, Mode
+from seqnets.layers.normalization import BatchNorm
+from seqnets.layers.summary import Summary, summarize
+
+__all__ = ["INFERENCE", "BatchNorm", "Conv", "Dropout", "Mode", "Pool", "Summary", "summarize"]

@@ -1,0 +1,37 @@
+"""What a layer must know about the batch beyond its values."""
+
+import dataclasses
+import zlib
+from typing import TypeVar
+
+import jax
+from jax import Array, lax
+from jax.flatten_util import ravel_pytree
+
+Tree = TypeVar("Tree")
+
+
+@dataclasses.dataclass(frozen=True)
+class Mode:
+    """Random draws belong to examples and sums span devices, so a split batch trains the same."""
+
+    training: bool = False
+    keys: Array | None = None  # [batch]: one random key for each example
+    weights: Array | None = None  # [batch]: 1 for an example, 0 for a filler row
+    axis: str | None = None  # the device axis over which the batch is split
+
+    def keys_for(self, name: str) -> Array:
+        """One key for each example, independent of those given out under any other name."""
+        if self.keys is None:
+            raise ValueError(f"{name} needs Mode(keys=jax.random.split(key, batch)) to train.")
+        return jax.vmap(jax.random.fold_in, (0, None))(self.keys, zlib.crc32(name.encode()))
+
+    def total(self, values: Tree) -> Tree:
+        """Sums over devices, as one vector, since CPU devices meet once for each array."""
+        if self.axis is None:
+            return values
+        vector, unravel = ravel_pytree(values)
+        return unravel(lax.psum(vector, self.axis))
+
+
+INFERENCE = Mode()

@@ -1,0 +1,49 @@
+"""Batch normalisation."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import Array, lax
+
+from seqnets.layers.mode import Mode
+
+
+class BatchNorm(nn.Module):
+    """Scales each channel (the last axis) to mean 0 and variance 1, then by learned values.
+
+    It departs from Flax's in two ways. Filler rows stay out of the statistics, on any number of
+    devices. And the running statistics average only batches that were seen, with no pull towards
+    their starting values, so evaluation is right from the first steps.
+    """
+
+    momentum: float = 0.9
+    epsilon: float = 1e-5
+
+    @nn.compact
+    def __call__(self, values: Array, mode: Mode) -> Array:
+        channels = values.shape[-1:]
+        scale = self.param("scale", nn.initializers.ones, channels)
+        bias = self.param("bias", nn.initializers.zeros, channels)
+        running_mean = self.variable("stats", "mean", jnp.zeros, channels)
+        running_variance = self.variable("stats", "variance", jnp.ones, channels)
+        seen = self.variable("stats", "seen", jnp.zeros, ())
+
+        mean, variance = running_mean.value, running_variance.value
+        if mode.training:
+            count, mean, variance = _moments(values, mode)
+            seen.value = self.momentum * seen.value + count
+            running_mean.value += count / seen.value * (mean - running_mean.value)
+            running_variance.value += count / seen.value * (variance - running_variance.value)
+        gain = scale * lax.rsqrt(variance + self.epsilon)
+        return values * lax.broadcast_to_rank(gain, values.ndim) + lax.broadcast_to_rank(
+            bias - mean * gain, values.ndim
+        )
+
+
+def _moments(values: Array, mode: Mode) -> tuple[Array, Array, Array]:
+    real = jnp.ones(len(values), bool) if mode.weights is None else mode.weights > 0
+    # Summing over places first reads the convolutions' output in the order in which it lies.
+    rows = jnp.moveaxis(values, 0, -2).reshape(-1, len(values), values.shape[-1])
+    sums, squares = (jnp.where(real[:, None], x.sum(0), 0).sum(0) for x in (rows, rows * rows))
+    count, sums, squares = mode.total((real.sum(dtype=jnp.float32) * len(rows), sums, squares))
+    mean = sums / count
+    return count, mean, jnp.maximum(squares / count - mean * mean, 0)

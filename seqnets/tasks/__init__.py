@@ -1,0 +1,1 @@
+"""Loss, metrics and decoding for each kind of target."""
