@@ -1,0 +1,1 @@
+"""The catalogue, one reader for each format, splits and batches. Nothing here imports JAX."""

@@ -1,0 +1,99 @@
+"""Finding users' files and opening them."""
+
+import contextlib
+import gzip
+import os
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from seqnets.messages import UserError
+
+SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__"}
+PART_NAMES = {
+    "train": {"train", "training"},
+    "valid": {"valid", "val", "dev", "validation"},
+    "test": {"test", "testing", "t10k"},
+}
+
+
+def existing(path: str | Path, beside: Path | None = None) -> Path:
+    """A path as typed, or with the quotes or backslashes that pasting and dragging add."""
+    text = str(path).strip()
+    for form in (str(path), text.strip("'\""), text.replace("\\ ", " "), text.replace("\\", "/")):
+        for folder in [beside.parent, Path()] if beside else [Path()]:
+            found = folder / os.path.expanduser(form)  # noqa: PTH111 (Path's raises on "~x")
+            if form and os.path.exists(found):  # noqa: PTH110 (Path's raises on a long name)
+                return found
+    raise UserError(f"{text[:200]} does not exist.")
+
+
+def natural_order(name: str) -> list[Any]:
+    """A sort key that puts 2 before 10."""
+    pieces = re.split(r"([0-9]+)", name)
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+
+
+def children(folder: Path) -> list[Path]:
+    """What a file browser shows in a folder, in the same order on every system."""
+    shown = [
+        path
+        for path in sorted(folder.iterdir())
+        if not path.name.startswith(".") and path.name.lower() not in SYSTEM_FILES
+    ]
+    return sorted(shown, key=lambda path: natural_order(path.name))
+
+
+def descendants(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Every file below a folder. Links are followed, except back to a folder above."""
+    above |= {folder.resolve()}
+    for path in children(folder):
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in above:
+            yield from descendants(path, above)
+
+
+def find_parts(paths: Iterable[Path]) -> dict[str, Path]:
+    """Picks out train, valid and test by name: `test/`, `mnist_train.csv`, `t10k-images-...`."""
+    parts: dict[str, Path] = {}
+    for path in paths:
+        words = set(re.split(r"[\W_]+", path.name.lower()))
+        for part, names in PART_NAMES.items():
+            if words & names and parts.setdefault(part, path) != path:
+                raise UserError(
+                    f"Both {parts[part]} and {path} look like the {part} part; keep one."
+                )
+    return parts
+
+
+def suffix(path: Path) -> str:
+    """The ending that tells the format: ".csv" for both a.CSV and a.csv.gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextlib.contextmanager
+def opened(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
+    """Opens a file, gzipped or not; as text if an encoding is given."""
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt" if encoding else "rb", encoding=encoding) as stream:
+            yield stream
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise UserError(f"{path} is damaged or cut short: {error}") from error
+    except UnicodeError as error:
+        raise UserError(
+            f"{path} is not {encoding} text. Name its encoding, as in --encoding=gbk, "
+            "--encoding=latin-1 or --encoding=utf-16."
+        ) from error
+
+
+def numbered_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+    """The lines that hold anything, each with its number."""
+    with opened(path, encoding) as stream:
+        for number, line in enumerate(stream, 1):
+            text = line.removeprefix("\ufeff").removesuffix("\n")
+            if text.strip():
+                yield number, text

@@ -1,0 +1,106 @@
+"""Turns a photo, scan or drawing of one character into the form of MNIST's.
+
+MNIST's digits are light on black, fit a 20×20 box, and have their centre of mass in the middle of
+a 28×28 image. A network trained on them knows nothing else.
+"""
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+SIDE = 28
+BOX = 20
+STROKE_WIDTH = 2.0  # in pixels of the result; thinner strokes are thickened to this
+WORKING_SIDE = 320
+MIN_CONTRAST = 0.02
+
+
+def standardize(grey: np.ndarray) -> np.ndarray | None:
+    """Bytes [28, 28] from brightness between 0 and 1, or None if nothing is written there."""
+    ink = _find_ink(grey)
+    if ink is None:
+        return None
+    ink = _thicken(ink[_bounds(ink)])
+    digit = _resize(ink, BOX / max(ink.shape)).clip(0)
+    canvas = np.pad(digit / digit.max(), SIDE)
+    top, left = (
+        int(np.floor(centre + 0.5)) - SIDE // 2 for centre in ndimage.center_of_mass(canvas)
+    )
+    return np.rint(canvas[top : top + SIDE, left : left + SIDE] * 255).astype(np.uint8)
+
+
+def _find_ink(grey: np.ndarray, zoom: bool = True) -> np.ndarray | None:
+    """The character alone, from 0 to 1, free of lighting, paper and specks."""
+    scale = min(WORKING_SIDE / max(grey.shape), 1)
+    ink = _stand_out(_resize(grey, scale))
+    if ink.max() < MIN_CONTRAST:
+        return None
+    ink = _main_strokes(ink)
+    bounds = _bounds(ink)
+    extent = max(span.stop - span.start for span in bounds)
+    if zoom and scale < 1 and extent < WORKING_SIDE / 4:
+        # A small character on a large sheet: look again at the original around it.
+        around = [
+            slice(int(max(span.start - extent, 0) / scale), int((span.stop + extent) / scale))
+            for span in bounds
+        ]
+        return _find_ink(grey[tuple(around)], zoom=False)
+    return ink
+
+
+def _stand_out(grey: np.ndarray) -> np.ndarray:
+    """How far each pixel differs from the paper around it, be the ink darker or lighter."""
+    if _is_dark_on_light(grey):
+        grey = 1 - grey
+    # An opening erases whatever is narrower than its window, and keeps shadows and table tops.
+    window = max(grey.shape) // 2 | 1
+    smooth = ndimage.median_filter(grey, 3) if min(grey.shape) > 2 * SIDE else grey
+    paper = ndimage.grey_opening(np.pad(smooth, window, "edge"), window)
+    ink = grey - paper[window:-window, window:-window]
+    return (ink - np.median(ink[ink <= ink.mean()])).clip(0)
+
+
+def _is_dark_on_light(grey: np.ndarray) -> bool:
+    """Strokes are the few pixels that lie far from the median around them."""
+    small = _resize(grey, min(SIDE / max(grey.shape), 1))
+    window = max(small.shape) * 3 // 4 | 1
+    difference = small - ndimage.median_filter(small, window, mode="nearest")
+    return bool((difference**3).sum() < 0)
+
+
+def _main_strokes(ink: np.ndarray) -> np.ndarray:
+    """Keeps the heaviest stroke and those near it. Faint rulings and distant specks go."""
+    strong = ink > ink.max() / 2
+    level = np.median(ink[strong])
+    strokes, count = ndimage.label(ink > 0.45 * level, np.ones((3, 3)))
+    numbers = np.arange(1, count + 1)
+    mass = ndimage.sum_labels(ink**2, strokes, numbers)
+    main = strokes == numbers[mass.argmax()]
+    extent = max(span.stop - span.start for span in _bounds(main))
+    distance = ndimage.minimum(ndimage.distance_transform_edt(~main), strokes, numbers)
+    near = (distance <= extent / 2) & (mass >= mass.max() / 25)
+    kept = np.isin(strokes, numbers[near])
+    return (ink / level).clip(0, 1) * ndimage.binary_dilation(kept, np.ones((3, 3)))
+
+
+def _thicken(ink: np.ndarray) -> np.ndarray:
+    if max(ink.shape) < 2 * BOX:
+        return ink
+    solid = np.pad(ink > 0.45, 1)
+    outline = np.hypot(*np.gradient(ndimage.gaussian_filter(solid * 1.0, 0.7))).sum()
+    width = 2 * solid.sum() / outline
+    radius = (STROKE_WIDTH * max(ink.shape) / BOX - width) / 2
+    if radius < 0.5:
+        return ink
+    grown = ndimage.distance_transform_edt(~np.pad(solid, int(radius))) <= radius
+    return grown[_bounds(grown)].astype(np.float32)
+
+
+def _bounds(ink: np.ndarray) -> tuple[slice, ...]:
+    return ndimage.find_objects((ink > 0.1).astype(np.int8))[0]
+
+
+def _resize(values: np.ndarray, scale: float) -> np.ndarray:
+    height, width = (max(round(size * scale), 1) for size in values.shape)
+    picture = Image.fromarray(values.astype(np.float32))
+    return np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))

@@ -1,0 +1,66 @@
+"""Picture files, read as a viewer shows them."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from seqnets.data.files import descendants
+from seqnets.messages import UserError, notify
+
+# HEIC is listed so that an iPhone's photos are refused by name instead of passed over.
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
+SUFFIXES |= {".pbm", ".pgm", ".ppm", ".heic", ".heif"}
+FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
+MAX_SIDE = 2048  # larger pictures are shrunk as they are read
+
+
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def find_pictures(folder: Path) -> list[Path]:
+    """The pictures below a folder. Anything else is named in a notice."""
+    files = list(descendants(folder))
+    if others := [path for path in files if not is_picture(path)]:
+        notify(f"Passed over {len(others)} in {folder} that are not pictures, such as {others[0]}.")
+    return [path for path in files if is_picture(path)]
+
+
+def read_grey(path: Path) -> np.ndarray:
+    try:
+        # Pillow still refuses pictures of more than 178 million pixels.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(path, formats=FORMATS) as picture,
+        ):
+            picture.draft(None, (MAX_SIDE // 2, MAX_SIDE // 2))
+            return to_grey(picture)
+    except Image.UnidentifiedImageError as error:
+        raise UserError(f"{path} is not a picture in one of: {', '.join(FORMATS)}.") from error
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UserError(f"{path} cannot be read as a picture: {error}") from error
+
+
+def to_grey(picture: Image.Image) -> np.ndarray:
+    """Brightness from 0 to 1, upright. Transparency shows the opposite of what is drawn on it."""
+    picture = ImageOps.exif_transpose(picture)
+    if picture.mode.startswith(("I", "F")):
+        deep = _shrunk(picture.convert("F"))
+        return deep / (np.abs(deep).max() or 1)
+    if not picture.has_transparency_data:
+        return _shrunk(picture.convert("L")) / 255
+    # "La" multiplies by the opacity, so hidden colours do not bleed in as the picture shrinks.
+    drawn, opacity = (
+        _shrunk(x) / 255 for x in picture.convert("RGBA").convert("LA").convert("La").split()
+    )
+    solid = opacity >= opacity.max() / 2
+    dark_strokes = drawn[solid].sum() < opacity[solid].sum() / 2
+    is_sheet = np.ptp(drawn[solid] / np.maximum(opacity[solid], 1e-3)) > 0.5 and solid.mean() > 0.5
+    backdrop = np.median(drawn[solid]) if is_sheet else float(dark_strokes)
+    return drawn + (1 - opacity) * backdrop
+
+
+def _shrunk(band: Image.Image) -> np.ndarray:
+    return np.asarray(band.reduce(-(-max(band.size) // MAX_SIDE)), np.float32)

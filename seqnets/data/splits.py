@@ -1,0 +1,34 @@
+"""Holding out part of a labelled set."""
+
+import hashlib
+
+import numpy as np
+
+from seqnets.data.dataset import Examples, count, take
+from seqnets.messages import UserError
+
+SPLIT_SEED = 0  # not `--seed`: every run of a data set is scored on the same examples
+
+
+def hold_out(examples: Examples, fraction: float) -> tuple[Examples, Examples]:
+    """Splits off about `fraction` of each class. Equal inputs stay on one side.
+
+    Every class keeps an example for training. The held-out part comes shuffled, so its first rows
+    are a fair sample even if the file was sorted by label.
+    """
+    digests = np.array([hashlib.sha256(row.tobytes()).digest() for row in examples["inputs"]])
+    # Groups are numbered by content, so the order of the rows does not move the split.
+    _, first_rows, groups = np.unique(digests, return_index=True, return_inverse=True)
+    labels = examples["labels"][first_rows]
+    shuffled = np.random.RandomState(SPLIT_SEED).permutation(len(labels))
+    by_class = np.lexsort((shuffled, labels))
+    spare = by_class[1:][np.diff(labels[by_class]) == 0]
+    if len(spare) == 0:
+        raise UserError(
+            f"None of the {count(examples)} examples can be held out for scoring. "
+            "At least one class needs two different examples."
+        )
+    wanted = min(max(round(fraction * len(labels)), 1), len(spare))
+    held = np.isin(groups, spare[((np.arange(wanted) + 0.5) * len(spare) / wanted).astype(int)])
+    held_rows = np.flatnonzero(held)
+    return take(examples, ~held), take(examples, held_rows[np.argsort(shuffled[groups[held]])])
