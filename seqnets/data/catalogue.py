@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import platformdirs
 
-from seqnets.messages import UserError, notify
+from seqnets.messages import UnavailableError, UserError, notify
 
 TIMEOUT_SECONDS = (3.0, 10.0)  # to connect, and between bytes
 
@@ -15,10 +15,6 @@ TIMEOUT_SECONDS = (3.0, 10.0)  # to connect, and between bytes
 class Entry(NamedTuple):
     files: dict[str, str]  # name -> SHA-256
     mirrors: tuple[str, ...]  # addresses of folders that hold every file
-
-
-class UnavailableError(UserError):
-    """The data is neither on disk nor reachable."""
 
 
 CATALOGUE = {

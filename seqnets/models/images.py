@@ -71,15 +71,22 @@ class LeNet5(nn.Module):
     """
 
     classes: int
+    hidden: Sequence[int] = (120, 84)
+    batch_norm: bool = False
+    dropout: float = 0.0
 
     @nn.compact
     def __call__(self, images: Array, mode: Mode = INFERENCE) -> Array:
         maps = images
         for number, (features, padding) in enumerate([(6, 2), (16, 0)], 1):
-            maps = jnp.tanh(Conv(features, 5, padding=padding, name=f"conv{number}")(maps))
-            maps = Pool("mean", 2, name=f"pool{number}")(maps)
+            maps = Conv(features, 5, padding=padding, name=f"conv{number}")(maps)
+            if self.batch_norm:
+                maps = BatchNorm(name=f"conv{number}_norm")(maps, mode)
+            maps = Pool("mean", 2, name=f"pool{number}")(jnp.tanh(maps))
             self.sow("intermediates", "feature_maps", maps)
-        return _dense_layers(maps, mode, (120, 84), self.classes, activation=jnp.tanh)
+        return _dense_layers(
+            maps, mode, self.hidden, self.classes, self.batch_norm, self.dropout, jnp.tanh
+        )
 
 
 def feature_maps(model: nn.Module, variables: Mapping[str, Any], images: Array) -> Sequence[Array]:
@@ -97,8 +104,8 @@ def _dense_layers(
     mode: Mode,
     hidden: Sequence[int],
     classes: int,
-    batch_norm: bool = False,
-    dropout: float = 0.0,
+    batch_norm: bool,
+    dropout: float,
     activation: Callable[[Array], Array] = nn.relu,
 ) -> Array:
     values = maps.reshape(len(maps), -1)

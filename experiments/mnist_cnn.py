@@ -1,0 +1,102 @@
+"""Handwritten digits with a small convolutional network.
+
+python -m experiments.mnist_cnn                  # the classic tutorial: one epoch
+python -m experiments.mnist_cnn --preset=fast
+python -m experiments.mnist_cnn --preset=best
+python -m experiments.mnist_cnn --model=mlp      # or lenet5: what weight sharing saves
+python -m experiments.mnist_cnn --workdir=RUN --predict=my_digit.jpg
+"""
+
+import dataclasses
+import functools
+from typing import Any, ClassVar, Literal
+
+from seqnets import models, ops
+from seqnets.data import digits
+from seqnets.data.dataset import Examples
+from seqnets.report import images as figures
+from seqnets.report.sections import Section
+from seqnets.tasks.classification import Classification
+from seqnets.training import Experiment, Run, TrainConfig, setting
+
+DISTORTION = ops.Distortion(shift=2, rotation=12, stretch=0.12, shear=0.15)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(TrainConfig):
+    valid_fraction: float = 0.0
+    eval_every: int | None = 50
+    watch: int = 2000
+
+    model: Literal["cnn", "mlp", "lenet5"] = setting("cnn", "The network.", scope="model")
+    channels: tuple[int, ...] = setting(
+        (16, 32),
+        "cnn: feature maps in each stage; a stage ends in pooling.",
+        scope="model",
+        least=1,
+    )
+    kernel_size: int = setting(5, "cnn: the side of each kernel.", scope="model", least=1, below=28)
+    depth: int = setting(
+        1, "cnn: convolutions in each stage after the first.", scope="model", least=1
+    )
+    hidden: tuple[int, ...] = setting(
+        (), "Dense layers' units; if empty, mlp has 1000 and lenet5 120,84.", scope="model", least=1
+    )
+    batch_norm: bool = setting(False, "Normalise after each hidden layer.", scope="model")
+    dropout: float = setting(0.0, "Share dropped before the last layer.", least=0, below=1)
+    augment: float = setting(
+        0.0,
+        "Shift, turn, stretch and shear training images; 1 is the usual amount.",
+        least=0,
+        below=5,
+    )
+    label_smoothing: float = setting(0.0, "Share of each target spread evenly.", least=0, below=1)
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"fast": {}, "best": {}}
+
+
+def build(config: Config, encoder: digits.DigitEncoder) -> Classification:
+    shared: dict[str, Any] = {"batch_norm": config.batch_norm, "dropout": config.dropout}
+    classes = len(encoder.labels)
+    model = {
+        "cnn": models.CNN(
+            classes, config.channels, config.kernel_size, config.depth, config.hidden, **shared
+        ),
+        "mlp": models.MLP(classes, config.hidden or (1000,), **shared),
+        "lenet5": models.LeNet5(classes, config.hidden or (120, 84), **shared),
+    }[config.model]
+    limits = ops.Distortion(*(config.augment * limit for limit in DISTORTION))
+    augment = functools.partial(ops.distort, limits=limits) if config.augment else None
+    return Classification(model, encoder.labels, 1 / 255, augment, config.label_smoothing)
+
+
+def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[Section]:
+    images, labels, probabilities = examples["inputs"], examples["labels"], outputs["probabilities"]
+    names, predictions = run.task.labels, probabilities.argmax(1)
+    print("predicted", *(names[label] for label in predictions[:10]))
+    print("true     ", *(names[label] for label in labels[:10]))
+    maps = models.feature_maps(run.model, run.variables, run.task.inputs({"inputs": images[:1]}))
+    return [
+        figures.samples(images, labels, names),
+        figures.confusion(labels, predictions, names),
+        figures.worst_mistakes(images, labels, probabilities, names),
+        figures.filters(run.variables["params"], images.shape[1:]),
+        *([figures.feature_maps(images[0], maps)] if maps else []),
+    ]
+
+
+EXPERIMENT = Experiment(
+    name="mnist_cnn",
+    config=Config,
+    default_data="mnist",
+    load_data=lambda source, config: digits.load(source, config.valid_fraction, config.encoding),
+    encoder=digits.DigitEncoder,
+    build=build,
+    illustrate=illustrate,
+)
+run, load = EXPERIMENT.run, EXPERIMENT.load
+
+if __name__ == "__main__":
+    from seqnets.cli import main
+
+    main(EXPERIMENT, __doc__)

@@ -1,0 +1,101 @@
+"""What `python -m experiments.NAME` does: train, predict or evaluate."""
+
+import dataclasses
+import io
+import itertools
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from seqnets.cli.arguments import Arguments, help_text, parse
+from seqnets.messages import UserError, notify
+from seqnets.training import Experiment, Run, TrainConfig
+from seqnets.training.config import differences
+from seqnets.training.folder import CONFIG, RunFolder
+
+
+def main(experiment: Experiment[Any], about: str | None, argv: Sequence[str] | None = None) -> None:
+    """A user's mistake ends in a line or two on standard error and a non-zero exit."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # as JSON must be
+    try:
+        arguments = parse(experiment.config, sys.argv[1:] if argv is None else argv)
+        if arguments.help:
+            print(f"{about}\n{help_text(experiment.config)}")
+        elif arguments.predict or arguments.evaluate:
+            _use_run(experiment, arguments)
+        else:
+            experiment.run(_training_config(experiment, arguments))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # As with `| head`. Python's last flush must not complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (UserError, OSError) as error:
+        notify(f"Error: {error}")
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _training_config(experiment: Experiment[Any], arguments: Arguments) -> TrainConfig:
+    settings = arguments.settings
+    if arguments.config:
+        if arguments.preset:
+            raise UserError("Give --config or --preset, not both.")
+        path = Path(arguments.config).expanduser()
+        return experiment.read_config(path / CONFIG if path.is_dir() else path, **settings)
+    if arguments.preset:
+        settings = {**experiment.config.preset_values(arguments.preset), **settings}
+    if "init_from" in settings:
+        origin = experiment.read_config(RunFolder.at(settings["init_from"]).path / CONFIG)
+        settings = {**origin.values("model"), **settings}
+    return experiment.config(**settings)
+
+
+def _use_run(experiment: Experiment[Any], arguments: Arguments) -> None:
+    if arguments.predict and arguments.evaluate:
+        raise UserError("Give --predict or --evaluate, not both.")
+    settings = arguments.settings
+    if "workdir" not in settings:
+        raise UserError("--predict and --evaluate need the trained run's folder: --workdir=RUN.")
+    run = experiment.load(settings["workdir"], settings.get("platform"))
+    asked = dataclasses.replace(
+        run.config, **{"encoding": "utf-8", **settings, "init_from": run.config.init_from}
+    )
+    if different := differences(run.config, asked):
+        raise UserError(f"A trained run keeps its settings: {different}.")
+    if arguments.evaluate:
+        _emit(run.evaluate(arguments.evaluate, asked.encoding))
+    elif arguments.predict == "-":
+        _prompt(run, asked.encoding)
+    elif arguments.predict:
+        _emit(*run.predict(arguments.predict, asked.encoding))
+
+
+def _prompt(run: Run[Any], encoding: str) -> None:
+    """Answers each line as it comes. On a terminal, a bad line costs only that line."""
+    interactive = sys.stdin.isatty()
+    if interactive:
+        notify("One input on each line. Ctrl-D ends (on Windows, Ctrl-Z and Enter).")
+    elif isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding=encoding, errors="surrogateescape")
+    for number in itertools.count(1):
+        if interactive:
+            print("> ", end="", file=sys.stderr, flush=True)
+        if not (line := sys.stdin.readline()):
+            return
+        try:
+            if text := line.removeprefix("\ufeff").strip():
+                _emit(*run.predict([text]))
+        except UserError as error:
+            if not interactive:
+                raise UserError(f"standard input, line {number}: {error}") from error
+            notify(f"Error: {error}")
+
+
+def _emit(*records: Any) -> None:
+    print(*(json.dumps(record, ensure_ascii=False) for record in records), sep="\n", flush=True)

@@ -1,0 +1,91 @@
+"""The report's sections for an image classifier."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from seqnets.report.sections import Confusion, Gallery, Section, Table, Tile
+from seqnets.tasks.classification import confusion_matrix
+
+MAX_TILES = 32
+MAX_CLASSES_IN_MATRIX = 40
+NEGATIVE, POSITIVE = np.array([33, 102, 172]), np.array([178, 24, 43])
+
+
+def samples(images: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> Section:
+    rows = [row for label in np.unique(labels) for row in np.flatnonzero(labels == label)[:2]]
+    tiles = [_tile(images[row], names[labels[row]]) for row in rows[:MAX_TILES]]
+    return Section("Samples", "Held-out examples, as the model sees them.", [Gallery(tiles)])
+
+
+def confusion(labels: np.ndarray, predictions: np.ndarray, names: Sequence[str]) -> Section:
+    if len(names) <= MAX_CLASSES_IN_MATRIX:
+        counts = confusion_matrix(labels, predictions, len(names)).tolist()
+        note = "True labels run down, predictions across. Red cells are mistakes."
+        return Section("Confusion matrix", note, [Confusion(names, counts)])
+    mistakes = np.stack([labels, predictions], axis=1)[labels != predictions]
+    pairs, times = np.unique(mistakes, axis=0, return_counts=True)
+    top = np.argsort(-times, kind="stable")[:MAX_TILES]
+    rows = [[names[pairs[i, 0]], names[pairs[i, 1]], f"{times[i]:,}"] for i in top]
+    table = Table([["true", "predicted", "times"], *rows], text_columns=2)
+    return Section("Commonest confusions", "There are too many labels for a matrix.", [table])
+
+
+def worst_mistakes(
+    images: np.ndarray, labels: np.ndarray, probabilities: np.ndarray, names: Sequence[str]
+) -> Section:
+    predictions, confidence = probabilities.argmax(1), probabilities.max(1)
+    wrong = np.flatnonzero(predictions != labels)
+    worst = wrong[np.argsort(probabilities[wrong, labels[wrong]])][:20]
+    tiles = [
+        _tile(images[i], f"{names[labels[i]]} → {names[predictions[i]]}\n{confidence[i]:.1%}")
+        for i in worst
+    ]
+    note = f"{len(wrong):,} of {len(labels):,} are wrong."
+    if len(wrong):
+        note += " These gave the true label the least chance: true → predicted, and how surely."
+    return Section("Worst mistakes", note, [Gallery(tiles)])
+
+
+def filters(params: Mapping[str, Any], image_shape: Sequence[int]) -> Section:
+    """The first layer's kernels or, if it is dense, each unit's weights laid out as an image."""
+    name = next(name for name in ("conv1", "dense1", "head") if name in params)
+    kernel = np.asarray(params[name]["kernel"])
+    note = "The first layer's kernels. Each slides over the whole image with the same weights."
+    if kernel.ndim == 2:
+        kernel = kernel.reshape(*image_shape, -1)
+        note = "Units of the first layer. Each has a weight of its own for every pixel."
+    tiles = [_tile(_signed(weights)) for weights in np.moveaxis(kernel.mean(2), 2, 0)[:MAX_TILES]]
+    return Section(
+        "Filters", f"{note} Red is positive, blue negative.", [Gallery(tiles, small=True)]
+    )
+
+
+def feature_maps(image: np.ndarray, layers: Sequence[Any]) -> Section:
+    """`layers` holds each layer's output for a batch of this one image."""
+    galleries = [Gallery([_tile(image)], "input", small=True)]
+    for number, batch in enumerate(layers, 1):
+        maps = np.moveaxis(np.asarray(batch)[0], 2, 0)
+        title = f"layer {number}: {len(maps)} maps of {maps.shape[1]}×{maps.shape[2]}"
+        title += f", the first {MAX_TILES}" * (len(maps) > MAX_TILES)
+        tiles = [_tile(_signed(values)) for values in maps[:MAX_TILES]]
+        galleries.append(Gallery(tiles, title, small=True))
+    note = "What each convolutional layer passes on for one image. Each map has its own scale."
+    return Section("Feature maps", note, galleries)
+
+
+def _signed(values: np.ndarray) -> np.ndarray:
+    """White at zero, red above it and blue below."""
+    share = values[..., None] / (np.abs(values).max() or 1)
+    colour = np.where(share > 0, POSITIVE, NEGATIVE)
+    return np.rint(255 + np.abs(share) * (colour - 255)).astype(np.uint8)
+
+
+def _tile(pixels: np.ndarray, caption: str = "") -> Tile:
+    file = io.BytesIO()
+    Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(file, "PNG")
+    return Tile(f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}", caption)

@@ -1,0 +1,52 @@
+"""Whether a command may go on with the run that is already in its folder."""
+
+import dataclasses
+from typing import TypeVar
+
+from seqnets.data.batches import Batches
+from seqnets.data.dataset import Dataset
+from seqnets.messages import UserError
+from seqnets.training.config import TrainConfig, differences
+from seqnets.training.folder import CHECKPOINT, CONFIG, DATA, RESULT, RunFolder
+from seqnets.training.plan import make_plan
+from seqnets.training.snapshot import Progress
+
+Config = TypeVar("Config", bound=TrainConfig)
+
+
+def continued_config(folder: RunFolder, saved: Config, asked: Config, data: Dataset) -> Config:
+    """The asked settings with the saved run's schedule, or an error that names what differs."""
+    advice = f"Give another --workdir, or go on with --config={folder.path / CONFIG}."
+    if different := differences(saved, asked):
+        raise UserError(f"{folder.path} was trained with other settings: {different}.\n{advice}")
+    recorded = folder.read_json(DATA)
+    if recorded.get("sha256") != data.sha256():
+        change = "has changed" if recorded.get("name") == data.name else f"is not {data.name}"
+        raise UserError(
+            f"{folder.path} was trained on other data: {recorded.get('name')} {change}.\n{advice}"
+        )
+    if not folder.has(CHECKPOINT):
+        raise UserError(f"{folder.path} has a model but no {CHECKPOINT}, so it cannot go on.")
+
+    steps_per_epoch = Batches(data.train, asked.batch_size).steps_per_epoch
+    before, now = make_plan(saved, steps_per_epoch), make_plan(asked, steps_per_epoch)
+    done = Progress.read(folder).step
+    if now.steps < done:
+        raise UserError(
+            f"{folder.path} has trained for {done:,} steps, but these --steps and --epochs come "
+            f"to {now.steps:,}.\n{advice}"
+        )
+    if now.horizon == before.horizon:
+        return asked
+    epochs = before.horizon // steps_per_epoch
+    if asked.schedule_epochs:
+        raise UserError(f"{folder.path} has schedule_epochs {epochs}, not {asked.schedule_epochs}.")
+    return dataclasses.replace(asked, schedule_epochs=epochs)
+
+
+def is_finished(folder: RunFolder, config: TrainConfig, data: Dataset) -> bool:
+    if not folder.has(RESULT):
+        return False
+    result = folder.read_json(RESULT)
+    plan = make_plan(config, Batches(data.train, config.batch_size).steps_per_epoch)
+    return result.get("steps") == plan.steps or bool(result.get("stopped_early"))

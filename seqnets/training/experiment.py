@@ -1,0 +1,153 @@
+"""An experiment: a few functions that say what to train, and the life of a run around them."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Generic
+
+import jax
+
+from seqnets.data.dataset import Dataset, Encoder, Examples, count
+from seqnets.messages import UnavailableError, UserError, notify
+from seqnets.report.sections import Section
+from seqnets.tasks.task import Task, Variables
+from seqnets.training import checkpoints, results
+from seqnets.training.continuation import continued_config, is_finished
+from seqnets.training.devices import set_up_devices
+from seqnets.training.folder import (
+    CHECKPOINT,
+    CONFIG,
+    DATA,
+    FORMAT_VERSION,
+    MODEL,
+    REPORT,
+    RESULT,
+    RunFolder,
+    read_config,
+)
+from seqnets.training.progress import check_tensorboard
+from seqnets.training.run import Config, Run
+from seqnets.training.steps import initial_variables
+from seqnets.training.trainer import Trainer
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Experiment(Generic[Config]):
+    name: str
+    config: type[Config]
+    default_data: str
+    load_data: Callable[[str, Config], Dataset]
+    encoder: Callable[..., Encoder]  # rebuilds the data's encoder from its saved fields
+    build: Callable[[Config, Any], Task]  # from the settings and that encoder
+    # The report's own sections, from the scored examples and the model's outputs for them.
+    illustrate: Callable[[Run[Config], Examples, Examples], Sequence[Section]] = lambda *_: ()
+
+    def run(self, config: Config | None = None) -> Run[Config]:
+        """Trains, or resumes what `config.workdir` holds, then scores and writes the report."""
+        started = time.perf_counter()
+        config = config or self.config()
+        set_up_devices(config.platform)
+        if config.tensorboard:
+            check_tensorboard()
+        data = self._load_data(config)
+        if config.patience and data.valid is None:
+            raise UserError("--patience needs validation data. Add --valid_fraction=0.1.")
+        origin = config.init_from and str(Path(config.init_from).expanduser().resolve())
+        config = dataclasses.replace(config, data=data.name, init_from=origin)
+        folder = (
+            RunFolder(Path(config.workdir).expanduser())
+            if config.workdir
+            else RunFolder.new(self.name)
+        )
+        with folder.writing():
+            if folder.has(CONFIG):
+                saved = self.read_config(folder.path / CONFIG)
+                if folder.has(CHECKPOINT) or folder.has(MODEL):
+                    config = continued_config(folder, saved, config, data)
+            if is_finished(folder, config, data):
+                notify(f"{folder.path} is finished already.")
+                run = self.load(folder.path, config.platform)
+            else:
+                run = self._train(folder, config, data, started)
+        print(results.result_line(run.result, folder.path / REPORT))
+        return run
+
+    def load(self, path: str | Path, platform: str | None = None) -> Run[Config]:
+        """Opens a run folder. It holds data only, so nothing in it is executed."""
+        folder = RunFolder.at(path)
+        config = self.read_config(folder.path / CONFIG, platform=platform)
+        if not folder.has(MODEL):
+            raise UserError(
+                f"{path} has no {MODEL} yet: its training has not reached a checkpoint."
+            )
+        set_up_devices(platform)
+        try:
+            encoder = self.encoder(**folder.read_json(DATA)["encoder"])
+        except (KeyError, TypeError) as error:
+            raise UserError(f"{folder.path / DATA} is damaged: {error}") from error
+        task = self.build(config, encoder)
+        shapes = jax.eval_shape(lambda: initial_variables(task, jax.random.key(0), encoder.blank()))
+        arrays, _ = checkpoints.read(folder.path / MODEL)
+        return Run(
+            folder, config, encoder, task, checkpoints.fill(shapes, arrays, folder.path / MODEL)
+        )
+
+    def read_config(self, path: Path, **changes: Any) -> Config:
+        experiment, settings = read_config(path)
+        if experiment != self.name:
+            raise UserError(f"{path} belongs to the experiment {experiment}, not {self.name}.")
+        kept = {name for name, field in self.config.settings().items() if field.scope != "session"}
+        if unknown := settings.keys() - kept:
+            raise UserError(f"{path} has unknown settings: {', '.join(sorted(unknown))}.")
+        return self.config(**{**settings, **changes})
+
+    def _load_data(self, config: Config) -> Dataset:
+        try:
+            return self.load_data(self.default_data if config.data is None else config.data, config)
+        except UnavailableError as error:
+            if config.data is not None:
+                raise
+            notify(f"{error}\nRunning on the small embedded sample instead (--data=sample).")
+            return self.load_data("sample", config)
+
+    def _train(
+        self, folder: RunFolder, config: Config, data: Dataset, started: float
+    ) -> Run[Config]:
+        task = self.build(config, data.encoder)
+        resuming = folder.has(CHECKPOINT)
+        origin = (
+            self.load(config.init_from, config.platform)
+            if config.init_from and not resuming
+            else None
+        )
+        sizes = {part: count(examples) for part, examples in data.parts.items()}
+        notify(f"Data {data.name}: {', '.join(f'{n:,} {part}' for part, n in sizes.items())}")
+        notify(data.encoder.describe(data.train))
+        trainer = Trainer(task, data, config, set_up_devices(config.platform))
+        snapshot = trainer.resume(folder) if resuming else trainer.start()
+        if origin:
+            variables = _inherit(task, snapshot.state.variables, origin)
+            snapshot.state = snapshot.state._replace(variables=variables)
+        notify(str(trainer.summary))
+        if resuming:
+            notify(f"Resuming {folder.path} from step {snapshot.progress.step:,}.")
+
+        settings = config.values("model", "recipe", "data", "length")
+        folder.write_json(
+            CONFIG, {"format_version": FORMAT_VERSION, "experiment": self.name, **settings}
+        )
+        recorded = {"name": data.name, "sha256": data.sha256(), "examples": sizes}
+        folder.write_json(DATA, {**recorded, "encoder": dataclasses.asdict(data.encoder)})
+        for outdated in (RESULT, REPORT):
+            (folder.path / outdated).unlink(missing_ok=True)
+
+        snapshot = trainer.fit(snapshot, folder)
+        run = Run(folder, config, data.encoder, task, snapshot.model)
+        results.write(self.name, run, trainer, snapshot, self.illustrate, started)
+        return run
+
+
+def _inherit(task: Task, fresh: Variables, origin: Run[Any]) -> Variables:
+    inherited = task.inherit(fresh, origin.task, origin.variables)
+    return checkpoints.fill(fresh, checkpoints.by_name(inherited), origin.path / MODEL)

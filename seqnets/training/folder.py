@@ -1,0 +1,137 @@
+"""The run folder: its files, its lock, and writes that a kill cannot tear."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from seqnets.data.files import children
+from seqnets.messages import UserError
+
+FORMAT_VERSION = 1
+
+CONFIG = "config.json"
+DATA = "data.json"
+CHECKPOINT = "checkpoint.safetensors"
+MODEL = "model.safetensors"
+METRICS = "metrics.jsonl"
+REPORT = "report.html"
+RESULT = "result.json"
+
+
+@dataclasses.dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def at(cls, path: str | Path) -> "RunFolder":
+        """An existing run folder."""
+        folder = cls(Path(path).expanduser())
+        if not folder.has(CONFIG):
+            reason = f"it has no {CONFIG}" if folder.path.exists() else "it does not exist"
+            raise UserError(f"{path} is not a run folder: {reason}.")
+        return folder
+
+    @classmethod
+    def new(cls, experiment: str) -> "RunFolder":
+        stem = f"{experiment}-{time.strftime('%Y%m%d-%H%M%S')}"
+        Path("runs").mkdir(exist_ok=True)
+        for attempt in itertools.count(1):
+            path = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")
+            with contextlib.suppress(FileExistsError):
+                path.mkdir()
+                break
+        return cls(path)
+
+    def has(self, name: str) -> bool:
+        return (self.path / name).exists()
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Makes this process the only writer. The system frees the lock if the process dies."""
+        if self.path.is_file():
+            raise UserError(f"{self.path} is a file. Give --workdir a folder.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        if not self.has(CONFIG) and children(self.path):
+            raise UserError(f"{self.path} holds other files. Give --workdir a new or empty folder.")
+        try:
+            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise UserError(f"Another process is training in {self.path}.") from error
+        with lock:
+            yield
+
+    def write(self, name: str, content: bytes) -> None:
+        """Readers see the old file or the new one, whenever the process or the power goes."""
+        draft = self.path / f".{name}.draft"
+        draft.unlink(missing_ok=True)
+        try:
+            with draft.open("xb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(self.path / name)
+        except OSError as error:
+            draft.unlink(missing_ok=True)
+            raise UserError(
+                f"{self.path / name} cannot be written: {error.strerror}.\n"
+                "What was saved before is intact, and the same command resumes from it."
+            ) from error
+
+    def write_json(self, name: str, value: Any) -> None:
+        self.write(
+            name,
+            (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode(
+                errors="backslashreplace"
+            ),
+        )
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        return read_json(self.path / name)
+
+    def append_metrics(self, line: Mapping[str, Any]) -> None:
+        with (self.path / METRICS).open("ab") as stream:
+            stream.write(json.dumps(line).encode() + b"\n")
+            stream.flush()
+            os.fsync(stream.fileno())
+
+    def read_metrics(self) -> list[dict[str, Any]]:
+        return [json.loads(line) for line in self._metrics_lines()]
+
+    def keep_metrics(self, lines: int) -> None:
+        """Drops what was logged after the checkpoint, since those steps will run again."""
+        self.write(METRICS, b"".join(self._metrics_lines()[:lines]))
+
+    def _metrics_lines(self) -> list[bytes]:
+        content = (self.path / METRICS).read_bytes() if self.has(METRICS) else b""
+        return [line for line in content.splitlines(keepends=True) if line.endswith(b"\n")]
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        value = json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path}, line {error.lineno}: {error.msg}.") from error
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"{path} cannot be read: {getattr(error, 'strerror', error)}.") from error
+    if not isinstance(value, dict):
+        raise UserError(f"{path} must hold one JSON object.")
+    return value
+
+
+def read_config(path: Path) -> tuple[str, dict[str, Any]]:
+    """The experiment's name and the settings in a config.json."""
+    settings = read_json(path)
+    version, experiment = settings.pop("format_version", None), settings.pop("experiment", None)
+    if not isinstance(version, int) or not isinstance(experiment, str):
+        raise UserError(f"{path} is not the config.json of a seqnets run.")
+    if version > FORMAT_VERSION:
+        raise UserError(f"{path} has format {version}, which needs a newer seqnets.")
+    return experiment, settings

@@ -1,0 +1,22 @@
+"""How long a run is."""
+
+from typing import NamedTuple
+
+from seqnets.training.config import TrainConfig
+
+
+class Plan(NamedTuple):
+    steps: int  # where this run stops
+    horizon: int  # where the learning-rate schedule ends
+    steps_per_epoch: int
+    eval_every: int
+
+
+def make_plan(config: TrainConfig, steps_per_epoch: int) -> Plan:
+    # Counted in steps, so that a small set is trained as long as a large one.
+    epochs = config.epochs or max(round(config.budget / config.batch_size / steps_per_epoch), 1)
+    steps = epochs * steps_per_epoch
+    if config.steps:
+        steps = min(config.steps, steps) if config.epochs else config.steps
+    horizon = (config.schedule_epochs or epochs) * steps_per_epoch
+    return Plan(steps, horizon, steps_per_epoch, config.eval_every or steps_per_epoch)

@@ -1,0 +1,115 @@
+"""Compiles a step into a program that takes many batches in one call, over all devices."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.sharding import Mesh, NamedSharding
+from jax.sharding import PartitionSpec as Spec
+
+from seqnets.data.batches import Batches
+from seqnets.data.dataset import Examples
+from seqnets.tasks.task import Batch
+from seqnets.training.devices import AXIS, compiler_options, is_cpu
+
+MAX_STEPS_IN_CALL = 50
+MAX_BYTES_IN_CALL = 16 << 20
+
+# (state, carry, batch, weights) -> (state, carry, totals, outputs). Devices hold the same state
+# and totals, and each has its own rows of the rest.
+Step = Callable[[Any, Any, Batch, Array], tuple[Any, Any, Any, Any]]
+
+
+def compile_in_background(lowered: jax.stages.Lowered, options: dict[str, Any]) -> Future[Any]:
+    """XLA releases Python's lock, so the next program is traced while this one compiles."""
+    pool = ThreadPoolExecutor(1)
+    compiled = pool.submit(lowered.compile, options)
+    pool.shutdown(wait=False)
+    return compiled
+
+
+def padded_rows(batch_size: int, mesh: Mesh) -> int:
+    return math.ceil(batch_size / mesh.size) * mesh.size
+
+
+class Program:
+    """Runs `step` on up to `length` batches in one call, with state and carry donated.
+
+    The number of steps is an argument, so a run that stops anywhere uses the same machine code.
+    """
+
+    def __init__(
+        self, step: Step, mesh: Mesh, state: Any, carry: Any, example: Examples, rows: int
+    ) -> None:
+        self.rows = rows
+        self._mesh = mesh
+        self._layout = tuple(
+            NamedSharding(mesh, spec) for spec in (Spec(), Spec(AXIS), Spec(None, AXIS))
+        )
+        batch_bytes = rows * sum(values[0].nbytes for values in example.values())
+        self.length = min(max(MAX_BYTES_IN_CALL // batch_bytes, 1), MAX_STEPS_IN_CALL)
+        step = jax.jit(step)  # traced once, however often it is looked at below
+        lowered = self._lower(step, state, carry, example)
+        if is_cpu(mesh) and self.length > 1 and "stablehlo.convolution" in lowered.as_text():
+            # Inside a loop, XLA's CPU convolution runs more than ten times slower.
+            self.length = 1
+            lowered = self._lower(step, state, carry, example)
+        self.compiled = compile_in_background(lowered, compiler_options(mesh))
+
+    def place(self, state: Any, carry: Any) -> tuple[Any, Any]:
+        """Copies state and carry to the devices. The caller's own arrays outlive the donation."""
+        return jax.device_put(jax.tree.map(np.array, (state, carry)), self._layout[:2])
+
+    def __call__(
+        self, state: Any, carry: Any, batches: Batches, steps: range
+    ) -> tuple[Any, Any, Any, Any]:
+        """Starts the steps and returns at once. Totals and outputs lead with `length` slots."""
+        stacked = batches.stack(steps, self.length, self.rows)
+        return self.compiled.result()(state, carry, stacked, np.int32(len(steps)))
+
+    def _lower(self, step: Step, state: Any, carry: Any, example: Examples) -> jax.stages.Lowered:
+        shared, by_row, stacked_by_row = (sharding.spec for sharding in self._layout)
+        program = jax.shard_map(
+            lambda *arguments: _repeat(step, *arguments),
+            mesh=self._mesh,
+            in_specs=(shared, by_row, stacked_by_row, shared),
+            out_specs=(shared, by_row, shared, stacked_by_row),
+            check_vma=False,
+        )
+        stacked = jax.tree.map(
+            lambda x: jax.ShapeDtypeStruct((self.length, self.rows, *x.shape[1:]), x.dtype),
+            (example, np.ones(1, np.float32)),
+        )
+        jitted = jax.jit(
+            program, in_shardings=(*self._layout, self._layout[0]), donate_argnums=(0, 1)
+        )
+        return jitted.lower(state, carry, stacked, np.int32(0))
+
+
+def _repeat(step: Step, state: Any, carry: Any, stacked: Any, count: Array) -> tuple[Any, ...]:
+    length = len(stacked[1])
+
+    def advance(index: Any, loop: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
+        state, carry, slots = loop
+        batch, weights = jax.tree.map(lambda x: _slot(x, index), stacked)
+        state, carry, *results = step(state, carry, batch, weights)
+        slots = jax.tree.map(
+            lambda old, new: lax.dynamic_update_index_in_dim(old, new, index, 0), slots, results
+        )
+        return state, carry, slots
+
+    _, _, *results = jax.eval_shape(step, state, carry, *jax.tree.map(_slot, stacked))
+    loop = state, carry, jax.tree.map(lambda x: jnp.zeros((length, *x.shape), x.dtype), results)
+    state, carry, slots = (
+        advance(0, loop) if length == 1 else lax.fori_loop(0, count, advance, loop)
+    )
+    return state, carry, *slots
+
+
+def _slot(values: Array, index: Any = 0) -> Array:
+    return lax.dynamic_index_in_dim(values, index, keepdims=False)

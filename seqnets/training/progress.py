@@ -1,0 +1,74 @@
+"""Shows training as it goes: a bar on a terminal, plain lines elsewhere, TensorBoard if asked."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from seqnets.messages import UserError, notify
+
+PARTS = {"train": "train", "valid": "valid", "watch": "test (watched)"}
+
+
+class Display(NamedTuple):
+    advance: Callable[[int], None]
+    log: Callable[[Mapping[str, Any]], None]
+
+
+def format_scores(scores: Mapping[str, Any]) -> str:
+    names = sorted(scores.keys() - {"examples"}, key=lambda name: (name != "loss", name))
+    return " ".join(f"{name} {scores[name]:.4f}" for name in names)
+
+
+@contextlib.contextmanager
+def display(start: int, steps: int, tensorboard: Path | None) -> Iterator[Display]:
+    with _bar(start, steps) as advance, _tensorboard(tensorboard, start) as record:
+
+        def log(line: Mapping[str, Any]) -> None:
+            place = f"epoch {line['epoch']:5.2f}  step {line['step']:>{len(str(steps))}}"
+            parts = [f"{PARTS[part]} {format_scores(line[part])}" for part in PARTS if part in line]
+            notify(" | ".join([place, *parts]))
+            record(line)
+
+        yield Display(advance, log)
+
+
+def check_tensorboard() -> Any:
+    try:
+        import tensorboardX
+    except ImportError as error:
+        raise UserError("--tensorboard needs one more package: pip install tensorboardX") from error
+    return tensorboardX
+
+
+@contextlib.contextmanager
+def _bar(start: int, steps: int) -> Iterator[Callable[[int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda step: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True, soft_wrap=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("training", total=steps, completed=start)
+        yield lambda step: bar.update(task, completed=step)
+
+
+@contextlib.contextmanager
+def _tensorboard(path: Path | None, start: int) -> Iterator[Callable[[Mapping[str, Any]], None]]:
+    if path is None:
+        yield lambda line: None
+        return
+    # purge_step hides what an earlier process logged after its last checkpoint.
+    with check_tensorboard().SummaryWriter(str(path), purge_step=start + 1) as writer:
+
+        def record(line: Mapping[str, Any]) -> None:
+            writer.add_scalar("learning_rate", line["learning_rate"], line["step"])
+            for part in PARTS.keys() & line.keys():
+                for name in line[part].keys() - {"examples"}:
+                    writer.add_scalar(f"{name}/{part}", line[part][name], line["step"])
+
+        yield record

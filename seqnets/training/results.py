@@ -1,0 +1,132 @@
+"""The end of a run: final scores, result.json and the report."""
+
+import importlib.metadata
+import platform
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import seqnets
+from seqnets.data.dataset import Examples
+from seqnets.messages import notify
+from seqnets.report import charts, page
+from seqnets.report.sections import Section, Table
+from seqnets.training.folder import DATA, REPORT, RESULT
+from seqnets.training.progress import PARTS, format_scores
+from seqnets.training.run import Run
+from seqnets.training.snapshot import Snapshot
+from seqnets.training.trainer import Trainer
+
+LIBRARIES = ("jax", "jaxlib", "flax", "optax", "numpy")
+
+
+def write(
+    experiment: str,
+    run: Run[Any],
+    trainer: Trainer,
+    snapshot: Snapshot,
+    illustrate: Callable[[Run[Any], Examples, Examples], Sequence[Section]],
+    started: float,
+) -> None:
+    data, progress = trainer.data, snapshot.progress
+    held_out = {part: examples for part, examples in data.parts.items() if part != "train"}
+    scored = {
+        part: trainer.evaluate(run.variables, examples) for part, examples in held_out.items()
+    }
+    # Past the last step there is nothing left to stop, whatever the patience says.
+    stopped_early = progress.step < trainer.plan.steps
+    if stopped_early:
+        notify(f"Stopped early: no lower validation loss since step {progress.best_step:,}.")
+    result = {
+        "experiment": experiment,
+        "data": data.name,
+        "seed": run.config.seed,
+        **{part: scored[part].scores if part in scored else {} for part in ("valid", "test")},
+        "steps": progress.step,
+        "model_step": progress.best_step or progress.step,
+        "schedule_steps": trainer.plan.horizon,
+        "stopped_early": stopped_early,
+        "parameters": trainer.summary.parameters,
+        "data_sha256": run.folder.read_json(DATA)["sha256"],
+        "devices": [f"{device.device_kind}:{device.id}" for device in trainer.mesh.devices.flat],
+        "versions": {
+            "seqnets": seqnets.__version__,
+            "python": platform.python_version(),
+            **{name: importlib.metadata.version(name) for name in LIBRARIES},
+        },
+    }
+    last = list(held_out)[-1]
+    own = illustrate(run, held_out[last], scored[last].outputs)
+    sections = [_scores(result), _curves(run.history), *own, *_appendix(run, trainer, result)]
+    run.folder.write(REPORT, page.render(f"{experiment} on {_short(data.name)}", sections))
+    result["seconds"] = {
+        "total": round(time.perf_counter() - started + snapshot.earlier_seconds, 3),
+        "compile": round(trainer.compile_seconds, 3),
+        "train": round(progress.train_seconds, 3),
+    }
+    run.folder.write_json(RESULT, result)  # last, since it marks the run as finished
+
+
+def result_line(result: Mapping[str, Any], report: Path) -> str:
+    part = "test" if result["test"] else "valid"
+    return (
+        f"{result['experiment']} on {result['data']}: {part} {format_scores(result[part])} "
+        f"({result[part]['examples']:,} examples, {result['seconds']['total']:.1f} s). See {report}"
+    )
+
+
+def _short(data: str) -> str:
+    """A report gets passed around, so it names the data without the folders above it."""
+    return Path(data).name
+
+
+def _scores(result: Mapping[str, Any]) -> Section:
+    parts = {part: result[part] for part in ("test", "valid") if result[part]}
+    names = sorted(next(iter(parts.values())).keys() - {"examples"})
+    rows = [
+        [part, f"{scores['examples']:,}", *(f"{scores[name]:.4f}" for name in names)]
+        for part, scores in parts.items()
+    ]
+    reason = "had the lowest validation loss" if result["valid"] else "was the last"
+    note = f"The weights are those of step {result['model_step']:,}, which {reason}."
+    if result["data"] == "sample":
+        note += " The data is the small embedded sample: do not compare with published results."
+    return Section("Scores", note, [Table([["part", "examples", *names], *rows])])
+
+
+def _curves(history: Sequence[Mapping[str, Any]]) -> Section:
+    steps = [line["step"] for line in history]
+    parts = [part for part in PARTS if part in history[0]]
+    figures = [
+        charts.line_chart(
+            name,
+            "step",
+            steps,
+            {PARTS[part]: [line[part][name] for line in history] for part in parts},
+            logarithmic=name == "loss",
+        )
+        for name in sorted(history[0]["train"], key=lambda name: name != "loss")
+    ]
+    note = "A training point is the mean over the steps since the point before it."
+    if "watch" in parts:
+        note += (
+            f" The first {history[0]['watch']['examples']:,} test examples are only watched: "
+            "nothing is chosen by them."
+        )
+    return Section("Curves", note, figures)
+
+
+def _appendix(run: Run[Any], trainer: Trainer, result: Mapping[str, Any]) -> list[Section]:
+    settings = run.config.values("model", "recipe", "length")
+    settings["init_from"] = settings["init_from"] and _short(settings["init_from"])
+    chosen = [[name, str(value)] for name, value in settings.items() if value is not None]
+    versions = ", ".join(f"{name} {version}" for name, version in result["versions"].items())
+    return [
+        Section("Model", "", [Table(trainer.summary.cells(), text_columns=2)]),
+        Section(
+            "Settings",
+            f"Run on {', '.join(result['devices'])} with {versions}.",
+            [Table([["setting", "value"], *chosen], text_columns=2)],
+        ),
+    ]

@@ -1,0 +1,83 @@
+"""A trained model, opened from its run folder."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import flax.linen as nn
+
+from seqnets.data import files
+from seqnets.data.dataset import Encoder, Examples, count
+from seqnets.layers import Summary, summarize
+from seqnets.tasks.task import Task, Variables
+from seqnets.training.config import TrainConfig
+from seqnets.training.devices import set_up_devices
+from seqnets.training.evaluation import BATCH_SIZE, Evaluation, Evaluator, Scores
+from seqnets.training.folder import RESULT, RunFolder
+
+Config = TypeVar("Config", bound=TrainConfig)
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Run(Generic[Config]):
+    """Predicts and scores with nothing but the folder; the training data may be gone."""
+
+    folder: RunFolder
+    config: Config
+    encoder: Encoder
+    task: Task
+    variables: Variables
+    _evaluators: dict[int, Evaluator] = dataclasses.field(default_factory=dict, init=False)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path
+
+    @property
+    def model(self) -> nn.Module:
+        return self.task.model
+
+    @property
+    def result(self) -> dict[str, Any]:
+        """The contents of result.json."""
+        return self.folder.read_json(RESULT)
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """The lines of metrics.jsonl."""
+        return self.folder.read_metrics()
+
+    @functools.cached_property
+    def summary(self) -> Summary:
+        return summarize(self.model, self.task.inputs(self.encoder.blank()))
+
+    def predict(
+        self, inputs: str | Path | Sequence[Any], encoding: str = "utf-8"
+    ) -> list[dict[str, Any]]:
+        """One record for each input in a file or folder, or in a list of single inputs."""
+        names: Sequence[str | int]
+        if isinstance(inputs, str | Path):
+            names, examples = self.encoder.read_inputs(files.existing(inputs), encoding)
+        elif len(inputs) == 0:
+            return []
+        else:
+            names = [str(x) if isinstance(x, str | Path) else i for i, x in enumerate(inputs)]
+            examples = self.encoder.encode(inputs)
+        records = self.task.decode(self._apply(examples).outputs)
+        return [{"input": name, **record} for name, record in zip(names, records, strict=True)]
+
+    def evaluate(self, path: str | Path, encoding: str = "utf-8") -> Scores:
+        """Scores all of a labelled file or folder."""
+        return self._apply(self.encoder.read_labelled(files.existing(path), encoding)).scores
+
+    def _apply(self, examples: Examples) -> Evaluation:
+        size = 1 if count(examples) == 1 else BATCH_SIZE  # one input compiles sooner alone
+        if size not in self._evaluators:
+            devices = set_up_devices(self.config.platform)
+            self._evaluators[size] = Evaluator(self.task, devices, self.variables, examples, size)
+        return self._evaluators[size](self.variables, examples)
