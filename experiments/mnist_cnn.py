@@ -14,12 +14,16 @@ from typing import Any, ClassVar, Literal
 from seqnets import models, ops
 from seqnets.data import digits
 from seqnets.data.dataset import Examples
+from seqnets.messages import UserError
 from seqnets.report import images as figures
 from seqnets.report.sections import Section
 from seqnets.tasks.classification import Classification
 from seqnets.training import Experiment, Run, TrainConfig, setting
 
 DISTORTION = ops.Distortion(shift=2, rotation=12, stretch=0.12, shear=0.15)
+MODERN: dict[str, Any] = dict(
+    batch_norm=True, label_smoothing=0.1, schedule="linear", warmup=0.1, valid_fraction=0.05
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -52,7 +56,33 @@ class Config(TrainConfig):
     )
     label_smoothing: float = setting(0.0, "Share of each target spread evenly.", least=0, below=1)
 
-    presets: ClassVar[dict[str, dict[str, Any]]] = {"fast": {}, "best": {}}
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "fast": MODERN
+        | dict(hidden=(128,), batch_size=64, learning_rate=0.01, budget=114_000, eval_every=600),
+        "best": MODERN
+        | dict(
+            channels=(24, 48, 64),
+            depth=2,
+            augment=1,
+            batch_size=128,
+            learning_rate=0.005,
+            weight_decay=0.05,
+            budget=1_140_000,
+            eval_every=None,
+        ),
+    }
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        changed = [
+            n
+            for n in ("channels", "kernel_size", "depth")
+            if getattr(self, n) != getattr(Config, n)
+        ]
+        if changed and self.model != "cnn":
+            raise UserError(f"--{changed[0]} shapes --model=cnn only, not {self.model}.")
+        if self.batch_norm and self.batch_size == 1:
+            raise UserError("--batch_norm needs a --batch_size of at least 2.")
 
 
 def build(config: Config, encoder: digits.DigitEncoder) -> Classification:

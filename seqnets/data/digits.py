@@ -76,7 +76,7 @@ class DigitEncoder:
 
 
 def load(source: str, valid_fraction: float, encoding: str) -> Dataset:
-    """`source` is "mnist", "sample" or a path. A set's own validation part is used if it has one."""
+    """`source` is "mnist", "sample" or a path. A set's own validation part comes first."""
     if source == "sample":
         parts = {"train": _sample()}
     elif source == "mnist":

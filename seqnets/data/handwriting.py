@@ -4,6 +4,8 @@ MNIST's digits are light on black, fit a 20×20 box, and have their centre of ma
 a 28×28 image. A network trained on them knows nothing else.
 """
 
+from typing import Literal
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
@@ -32,10 +34,14 @@ def standardize(grey: np.ndarray) -> np.ndarray | None:
 def _find_ink(grey: np.ndarray, zoom: bool = True) -> np.ndarray | None:
     """The character alone, from 0 to 1, free of lighting, paper and specks."""
     scale = min(WORKING_SIDE / max(grey.shape), 1)
-    ink = _stand_out(_resize(grey, scale))
-    if ink.max() < MIN_CONTRAST:
+    sheet = _resize(grey, scale)
+    if _is_dark_on_light(sheet):
+        sheet = 1 - sheet
+    # A band along the edge is a table top, unless it joins a stroke: then the crop is tight.
+    inner, with_bands = _stand_out(sheet, "edge"), _stand_out(sheet, "symmetric")
+    if inner.max() < MIN_CONTRAST:
         return None
-    ink = _main_strokes(ink)
+    ink = _main_strokes(np.maximum(inner, with_bands), inner)
     bounds = _bounds(ink)
     extent = max(span.stop - span.start for span in bounds)
     if zoom and scale < 1 and extent < WORKING_SIDE / 4:
@@ -48,15 +54,13 @@ def _find_ink(grey: np.ndarray, zoom: bool = True) -> np.ndarray | None:
     return ink
 
 
-def _stand_out(grey: np.ndarray) -> np.ndarray:
-    """How far each pixel differs from the paper around it, be the ink darker or lighter."""
-    if _is_dark_on_light(grey):
-        grey = 1 - grey
+def _stand_out(sheet: np.ndarray, beyond: Literal["edge", "symmetric"]) -> np.ndarray:
+    """How much lighter each pixel is than the paper around it. `beyond` extends the edges."""
     # An opening erases whatever is narrower than its window, and keeps shadows and table tops.
-    window = max(grey.shape) // 2 | 1
-    smooth = ndimage.median_filter(grey, 3) if min(grey.shape) > 2 * SIDE else grey
-    paper = ndimage.grey_opening(np.pad(smooth, window, "edge"), window)
-    ink = grey - paper[window:-window, window:-window]
+    window = max(sheet.shape) // 2 | 1
+    smooth = ndimage.uniform_filter(sheet, 3) if min(sheet.shape) > 2 * SIDE else sheet
+    paper = ndimage.grey_opening(np.pad(smooth, window, beyond), window)
+    ink = sheet - paper[window:-window, window:-window]
     return (ink - np.median(ink[ink <= ink.mean()])).clip(0)
 
 
@@ -68,13 +72,12 @@ def _is_dark_on_light(grey: np.ndarray) -> bool:
     return bool((difference**3).sum() < 0)
 
 
-def _main_strokes(ink: np.ndarray) -> np.ndarray:
+def _main_strokes(ink: np.ndarray, inner: np.ndarray) -> np.ndarray:
     """Keeps the heaviest stroke and those near it. Faint rulings and distant specks go."""
-    strong = ink > ink.max() / 2
-    level = np.median(ink[strong])
+    level = np.median(inner[inner > inner.max() / 2])
     strokes, count = ndimage.label(ink > 0.45 * level, np.ones((3, 3)))
     numbers = np.arange(1, count + 1)
-    mass = ndimage.sum_labels(ink**2, strokes, numbers)
+    mass = ndimage.sum_labels(inner**2, strokes, numbers)
     main = strokes == numbers[mass.argmax()]
     extent = max(span.stop - span.start for span in _bounds(main))
     distance = ndimage.minimum(ndimage.distance_transform_edt(~main), strokes, numbers)

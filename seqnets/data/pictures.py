@@ -52,14 +52,13 @@ def to_grey(picture: Image.Image) -> np.ndarray:
     if not picture.has_transparency_data:
         return _shrunk(picture.convert("L")) / 255
     # "La" multiplies by the opacity, so hidden colours do not bleed in as the picture shrinks.
-    drawn, opacity = (
-        _shrunk(x) / 255 for x in picture.convert("RGBA").convert("LA").convert("La").split()
-    )
+    bands = picture.convert("RGBA").convert("LA").convert("La").split()
+    drawn, opacity = (_shrunk(band) / 255 for band in bands)
     solid = opacity >= opacity.max() / 2
-    dark_strokes = drawn[solid].sum() < opacity[solid].sum() / 2
-    is_sheet = np.ptp(drawn[solid] / np.maximum(opacity[solid], 1e-3)) > 0.5 and solid.mean() > 0.5
-    backdrop = np.median(drawn[solid]) if is_sheet else float(dark_strokes)
-    return drawn + (1 - opacity) * backdrop
+    shades = drawn[solid] / np.maximum(opacity[solid], 1e-3)
+    fills_its_box = solid.sum() > 0.7 * solid.any(0).sum() * solid.any(1).sum()
+    is_sheet = fills_its_box and np.ptp(shades) > 0.1  # paper with a clear margin, not strokes
+    return drawn + (1 - opacity) * (np.median(shades) if is_sheet else float(shades.mean() < 0.5))
 
 
 def _shrunk(band: Image.Image) -> np.ndarray:

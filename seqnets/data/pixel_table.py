@@ -1,4 +1,4 @@
-"""Tables with one image in each row, such as Kaggle's digits: a label and a column for each pixel."""
+"""Tables with one image in each row, as Kaggle's digits: a label and a column for each pixel."""
 
 import csv
 import itertools
@@ -26,7 +26,7 @@ def read(path: Path, encoding: str, pixels: int) -> tuple[np.ndarray, np.ndarray
     rows = _rows(path, encoding, pixels)
     first = next(rows)
     if _is_header(first[1]):
-        label, columns = _named_columns(path, first, pixels)
+        label, columns = _named_columns(path, encoding, first, pixels)
     else:
         label, columns = _unnamed_columns(path, encoding, pixels)
         rows = itertools.chain([first], rows)
@@ -80,13 +80,17 @@ def _is_header(fields: list[str]) -> bool:
     return sum(bool(re.search(r"[^\W\deE]", field)) for field in inner) > len(inner) // 2
 
 
-def _named_columns(path: Path, header: Row, pixels: int) -> tuple[int | None, Picker]:
+def _named_columns(
+    path: Path, encoding: str, header: Row, pixels: int
+) -> tuple[int | None, Picker]:
     number, names = header[0], [name.strip(" #").lower() for name in header[1]]
     columns = [index for index, name in enumerate(names) if name not in INDEX_NAMES]
     labels = [index for index in columns if names[index] in LABEL_NAMES]
     # Under another name, the label is the one column that is not numbered as pixels are.
     labels = labels or [index for index in columns if not re.search("[0-9]", names[index])]
     columns = [index for index in columns if index not in labels]
+    if not labels and len(columns) == len(names) == pixels + 1:
+        return _unnamed_columns(path, encoding, pixels, skip=1)
     if len(labels) > 1 or len(columns) != pixels:
         raise UserError(
             f"{path}, line {number}: expected {pixels} pixel columns and one named label, "
@@ -95,10 +99,12 @@ def _named_columns(path: Path, header: Row, pixels: int) -> tuple[int | None, Pi
     return (labels[0] if labels else None), operator.itemgetter(*columns)
 
 
-def _unnamed_columns(path: Path, encoding: str, pixels: int) -> tuple[int | None, Picker]:
+def _unnamed_columns(
+    path: Path, encoding: str, pixels: int, skip: int = 0
+) -> tuple[int | None, Picker]:
     """The label is first or last: whichever is not a corner pixel, which is nearly always blank."""
-    rows = _rows(path, encoding, pixels)
-    number, first = next(rows)
+    rows = itertools.islice(_rows(path, encoding, pixels), skip, None)
+    number, first = next(rows, (0, [""] * pixels))
     if len(first) == pixels:
         return None, operator.itemgetter(slice(None))
     if len(first) != pixels + 1:

@@ -1,15 +1,26 @@
 """Convolution and pooling layers."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import flax.linen as nn
+import jax.numpy as jnp
 from jax import Array
 
 from seqnets import ops
 from seqnets.ops.windows import Padding, Size
 
-# LeCun's variance. The uniform draw compiles in a fraction of the truncated normal's time.
-KERNEL_INIT = nn.initializers.lecun_uniform()
+
+def zero_mean_kernel(key: Array, shape: Sequence[int], dtype: Any = jnp.float32) -> Array:
+    """He's initialisation, with each filter summing to zero over its window.
+
+    Such a filter answers to contrast, not to brightness, so it starts out as an edge detector.
+    The uniform draw compiles in a fraction of the truncated normal's time.
+    """
+    kernel, taps = nn.initializers.he_uniform()(key, shape, dtype), shape[0] * shape[1]
+    if taps == 1:
+        return kernel
+    return (kernel - kernel.mean((0, 1), keepdims=True)) * (taps / (taps - 1)) ** 0.5
 
 
 class Window(NamedTuple):
@@ -22,7 +33,7 @@ class Window(NamedTuple):
 
 
 class Conv(nn.Module):
-    """A convolution with a bias. `max_pool` pools in the same pass, which is quicker than `Pool`."""
+    """A convolution with a bias. `max_pool` pools in the same pass, quicker than `Pool` can."""
 
     features: int
     kernel_size: int | tuple[int, int]
@@ -30,7 +41,7 @@ class Conv(nn.Module):
     padding: Padding = "same"
     max_pool: Size | None = None
     use_bias: bool = True
-    kernel_init: nn.initializers.Initializer = KERNEL_INIT
+    kernel_init: Callable[..., Array] = zero_mean_kernel
 
     @nn.compact
     def __call__(self, images: Array) -> Array:

@@ -9,6 +9,7 @@ from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
 Tree = TypeVar("Tree")
+MAX_JOINED_SIZE = 1 << 15
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,11 +28,17 @@ class Mode:
         return jax.vmap(jax.random.fold_in, (0, None))(self.keys, zlib.crc32(name.encode()))
 
     def total(self, values: Tree) -> Tree:
-        """Sums over devices, as one vector, since CPU devices meet once for each array."""
-        if self.axis is None:
+        """Sums over devices. Small arrays go as one vector: CPU devices meet once for each."""
+        if self.axis is None or lax.axis_size(self.axis) == 1:
             return values
-        vector, unravel = ravel_pytree(values)
-        return unravel(lax.psum(vector, self.axis))
+        leaves, structure = jax.tree.flatten(values)
+        small = {index: leaf for index, leaf in enumerate(leaves) if leaf.size <= MAX_JOINED_SIZE}
+        vector, unravel = ravel_pytree(small)
+        sums = unravel(lax.psum(vector, self.axis))
+        return structure.unflatten(
+            sums[index] if index in small else lax.psum(leaf, self.axis)
+            for index, leaf in enumerate(leaves)
+        )
 
 
 INFERENCE = Mode()

@@ -29,7 +29,9 @@ class BatchNorm(nn.Module):
 
         mean, variance = running_mean.value, running_variance.value
         if mode.training:
-            count, mean, variance = _moments(values, mode)
+            real = jnp.ones(len(values), bool) if mode.weights is None else mode.weights > 0
+            values = jnp.where(jnp.expand_dims(real, range(1, values.ndim)), values, 0)
+            count, mean, variance = _moments(values, real, mode)
             seen.value = self.momentum * seen.value + count
             running_mean.value += count / seen.value * (mean - running_mean.value)
             running_variance.value += count / seen.value * (variance - running_variance.value)
@@ -39,11 +41,10 @@ class BatchNorm(nn.Module):
         )
 
 
-def _moments(values: Array, mode: Mode) -> tuple[Array, Array, Array]:
-    real = jnp.ones(len(values), bool) if mode.weights is None else mode.weights > 0
+def _moments(values: Array, real: Array, mode: Mode) -> tuple[Array, Array, Array]:
     # Summing over places first reads the convolutions' output in the order in which it lies.
     rows = jnp.moveaxis(values, 0, -2).reshape(-1, len(values), values.shape[-1])
-    sums, squares = (jnp.where(real[:, None], x.sum(0), 0).sum(0) for x in (rows, rows * rows))
+    sums, squares = (x.sum(0).sum(0) for x in (rows, rows * rows))
     count, sums, squares = mode.total((real.sum(dtype=jnp.float32) * len(rows), sums, squares))
     mean = sums / count
     return count, mean, jnp.maximum(squares / count - mean * mean, 0)

@@ -12,7 +12,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from seqnets.layers import INFERENCE, BatchNorm, Conv, Dropout, Mode, Pool
-from seqnets.layers.convolution import KERNEL_INIT
+
+DENSE_INIT = nn.initializers.lecun_uniform()
 
 
 class MLP(nn.Module):
@@ -111,9 +112,9 @@ def _dense_layers(
     values = maps.reshape(len(maps), -1)
     for number, units in enumerate(hidden, 1):
         name = f"dense{number}"
-        values = nn.Dense(units, not batch_norm, kernel_init=KERNEL_INIT, name=name)(values)
+        values = nn.Dense(units, not batch_norm, kernel_init=DENSE_INIT, name=name)(values)
         if batch_norm:
             values = BatchNorm(name=f"{name}_norm")(values, mode)
         values = activation(values)
     values = Dropout(dropout)(values, mode)
-    return nn.Dense(classes, kernel_init=KERNEL_INIT, name="head")(values)
+    return nn.Dense(classes, kernel_init=nn.initializers.zeros, name="head")(values)

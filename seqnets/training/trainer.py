@@ -78,7 +78,8 @@ class Trainer:
                 snapshot.save(folder)
             if not self.is_done(snapshot):
                 notify(
-                    f"Stopped and saved at step {progress.step:,}; --workdir={folder.path} with the same settings resumes."
+                    f"Stopped and saved at step {progress.step:,}. To resume, give "
+                    f"--workdir={folder.path} with the same settings."
                 )
                 raise (
                     KeyboardInterrupt if caught[0] == signal.SIGINT else SystemExit(128 + caught[0])

@@ -1,0 +1,132 @@
+"""The digit classifier beside PyTorch and stock Flax. Needs the `peers` extra, and Linux or macOS.
+
+python -m benchmarks.mnist [--rounds=5] [--torch_python=PATH]
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from importlib.metadata import version
+from pathlib import Path
+from statistics import mean, median
+from typing import NamedTuple
+
+from benchmarks.steps import CONTENDERS
+from seqnets.data import catalogue
+
+ENVIRONMENT = {**os.environ, "JAX_ENABLE_COMPILATION_CACHE": "false", "JAX_PLATFORMS": "cpu"}
+
+
+class Process(NamedTuple):
+    seconds: float
+    megabytes: float
+    accuracy: float
+    watched: float | None = None
+    compile_seconds: float | None = None
+
+
+def measure(command: list[str]) -> tuple[float, float, str]:
+    """Wall time from start to exit, peak memory, and standard output."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, env=ENVIRONMENT, stdout=output, stderr=errors)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        output.seek(0), errors.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{errors.read()}")
+        unit = 1 if sys.platform == "darwin" else 1024
+        return seconds, usage.ru_maxrss * unit / 1e6, output.read()
+
+
+def run_seqnets(*flags: str) -> Process:
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["-m", "experiments.mnist_cnn", "--data=mnist", f"--workdir={folder}", *flags]
+        seconds, megabytes, _ = measure([sys.executable, *command])
+        result = json.loads(Path(folder, "result.json").read_text())
+        last = json.loads(Path(folder, "metrics.jsonl").read_text().splitlines()[-1])
+    watched = last.get("watch", {}).get("accuracy")
+    return Process(
+        seconds, megabytes, result["test"]["accuracy"], watched, result["seconds"]["compile"]
+    )
+
+
+def run_torch(python: str, kind: str) -> Process:
+    folder = catalogue.fetch("mnist")[0].parent
+    seconds, megabytes, output = measure(
+        [python, "-m", "benchmarks.torch_mnist", kind, str(folder)]
+    )
+    return Process(seconds, megabytes, float(output.split()[-1]))
+
+
+def whole_processes(rounds: int, torch_python: str) -> None:
+    runs = defaultdict(list)
+    for seed in range(rounds):
+        runs["seqnets"].append(run_seqnets(f"--seed={seed}"))
+        runs["tuned PyTorch"].append(run_torch(torch_python, "tuned"))
+        runs["plain PyTorch"].append(run_torch(torch_python, "plain"))
+        runs["seqnets --preset=fast"].append(run_seqnets("--preset=fast", f"--seed={seed}"))
+    ours = median(run.seconds for run in runs["seqnets"])
+    print(
+        "\n| Whole process | Median s | Range | × seqnets | Compile s | Peak MB | Test accuracy |"
+    )
+    print("|---|---|---|---|---|---|---|")
+    for name, results in runs.items():
+        seconds, megabytes, accuracy, _, compiling = zip(*results, strict=True)
+        compiled = f"{median(compiling):.1f}" if compiling[0] else ""
+        print(
+            f"| {name} | {median(seconds):.1f} | {min(seconds):.1f}-{max(seconds):.1f} "
+            f"| {median(seconds) / ours:.2f} | {compiled} | {max(megabytes):.0f} "
+            f"| {mean(accuracy):.2%} ({min(accuracy):.2%}-{max(accuracy):.2%}) |"
+        )
+    watched = ", ".join(f"{run.watched:.2%}" for run in runs["seqnets"])
+    print(f"\nseqnets on the first 2,000 test images, by seed: {watched}")
+
+
+def single_steps(turns: int, torch_python: str) -> None:
+    times = defaultdict(list)
+    with contextlib.ExitStack() as stack:
+        workers = {
+            name: stack.enter_context(
+                subprocess.Popen(
+                    [
+                        torch_python if "Torch" in name else sys.executable,
+                        "-m",
+                        "benchmarks.steps",
+                        name,
+                    ],
+                    env=ENVIRONMENT,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    bufsize=0,
+                )
+            )
+            for name in CONTENDERS
+        }
+        for _ in range(turns + 1):
+            for name, worker in workers.items():
+                assert worker.stdin and worker.stdout
+                time.sleep(0.25)  # the last contender's idle threads stop spinning
+                worker.stdin.write(b"\n")
+                times[name].append(float(worker.stdout.readline()) * 1e3)
+    print("\n| One step | Median ms | Best ms | × seqnets |\n|---|---|---|---|")
+    for name, (_, *warm) in times.items():
+        ratio = median(warm) / median(times["seqnets"][1:])
+        print(f"| {name} | {median(warm):.2f} | {min(warm):.2f} | {ratio:.2f} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5, help="runs of each whole process")
+    parser.add_argument("--torch_python", default=sys.executable, help="a Python with PyTorch")
+    options = parser.parse_args()
+    catalogue.fetch("mnist")
+    print(f"Python {sys.version.split()[0]}, JAX {version('jax')}, {os.cpu_count()} cores")
+    single_steps(5 * options.rounds, options.torch_python)
+    whole_processes(options.rounds, options.torch_python)

@@ -1,0 +1,67 @@
+"""Helpers that several test files share."""
+
+import gzip
+import json
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from PIL import Image
+
+from experiments import mnist_cnn
+from seqnets.cli import main
+
+COMMAND = [sys.executable, "-m", "experiments.mnist_cnn"]
+
+
+def command(*flags):
+    """The command line, in this process. Returns the exit status."""
+    try:
+        main(mnist_cnn.EXPERIMENT, mnist_cnn.__doc__, [str(flag) for flag in flags])
+    except SystemExit as exit:
+        return exit.code
+    return 0
+
+
+def process(*flags, **options):
+    return subprocess.run([*COMMAND, *flags], capture_output=True, encoding="utf-8", **options)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
+
+
+def assert_same_run(first, second):
+    """Bit for bit, apart from the timings."""
+    first, second = contents(first), contents(second)
+    assert first["metrics.jsonl"].decode() == second["metrics.jsonl"].decode()
+    assert first["model.safetensors"] == second["model.safetensors"]
+    states = [safetensors.numpy.load(run["checkpoint.safetensors"]) for run in (first, second)]
+    np.testing.assert_equal(*states)
+    results = [{**json.loads(run["result.json"]), "seconds": 0} for run in (first, second)]
+    assert results[0] == results[1]
+
+
+def save_npz(path, images, labels):
+    np.savez(path, x=images, y=labels)
+    return path
+
+
+def save_idx(path, values):
+    header = bytes([0, 0, 8, values.ndim]) + struct.pack(f">{values.ndim}I", *values.shape)
+    content = header + values.astype(np.uint8).tobytes()
+    Path(path).write_bytes(gzip.compress(content) if str(path).endswith(".gz") else content)
+
+
+def save_class_folders(folder, images, labels):
+    for number, (image, label) in enumerate(zip(images, labels, strict=True)):
+        Path(folder, str(label)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image[..., 0]).save(Path(folder, str(label), f"{number}.png"))
+    return Path(folder)

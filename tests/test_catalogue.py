@@ -1,0 +1,89 @@
+import hashlib
+import http.server
+import threading
+from pathlib import Path
+
+import pytest
+
+from seqnets.data import catalogue
+from seqnets.messages import UnavailableError, UserError
+
+CONTENT = b"digits" * 1000
+FAULTS = ["forbidden", "stalls", "cut", "html"]
+
+
+@pytest.fixture
+def mirrors(monkeypatch, tmp_path):
+    """Lists a set "toy" at mirrors on a loopback server, each named for how it behaves."""
+    asked, finished = [], threading.Event()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            kind = self.path.split("/")[1]
+            asked.append(kind)
+            body = b"<html>Sign in</html>" if kind == "html" else CONTENT
+            self.send_response(403 if kind == "forbidden" else 200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body[:100] if kind in {"stalls", "cut"} else body)
+            if kind == "stalls":
+                finished.wait(30)
+
+        def log_message(self, *args):
+            pass
+
+    def listed(*kinds):
+        addresses = tuple(f"http://127.0.0.1:{server.server_port}/{kind}/" for kind in kinds)
+        entry = catalogue.Entry({"toy.bin": hashlib.sha256(CONTENT).hexdigest()}, addresses)
+        monkeypatch.setitem(catalogue.CATALOGUE, "toy", entry)
+        return asked
+
+    monkeypatch.setenv("SEQNETS_DATA", str(tmp_path))
+    monkeypatch.setenv("SEQNETS_OFFLINE", "0")
+    monkeypatch.setattr(catalogue, "TIMEOUT_SECONDS", (2, 1))
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield listed
+        finished.set()
+        server.shutdown()
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_bad_mirror_gives_way_to_the_next_and_the_file_is_kept(mirrors, fault):
+    asked = mirrors(fault, "good", "unused")
+    for _ in range(2):
+        assert [path.read_bytes() for path in catalogue.fetch("toy")] == [CONTENT]
+    assert asked == [fault, "good"]
+    assert [path.name for path in Path("toy").iterdir()] == ["toy.bin"]
+
+
+def test_when_all_fail_the_error_says_what_to_put_where(mirrors, tmp_path):
+    mirrors(*FAULTS)
+    with pytest.raises(UnavailableError, match=r"HTTP 403.*checksum.*\n.*put toy\.bin") as error:
+        catalogue.fetch("toy")
+    assert str(tmp_path / "toy") in str(error.value)
+    assert [path.name for path in Path("toy").iterdir()] == []
+
+
+def test_offline_makes_no_request(mirrors, monkeypatch):
+    asked = mirrors("good")
+    monkeypatch.setenv("SEQNETS_OFFLINE", "1")
+    with pytest.raises(UnavailableError, match="SEQNETS_OFFLINE"):
+        catalogue.fetch("toy")
+    assert asked == []
+
+
+def test_a_file_put_there_by_hand_is_checked_and_never_replaced(mirrors):
+    asked = mirrors("good")
+    Path("toy").mkdir()
+    Path("toy/toy.bin").write_bytes(b"mine")
+    with pytest.raises(UserError, match=r"toy\.bin is not the published file"):
+        catalogue.fetch("toy")
+    assert (Path("toy/toy.bin").read_bytes(), asked) == (b"mine", [])
+
+
+def test_a_folder_that_cannot_be_written_is_named(mirrors):
+    mirrors("good")
+    Path("toy").write_text("in the way")
+    with pytest.raises(UnavailableError, match="cannot be written"):
+        catalogue.fetch("toy")

@@ -1,0 +1,133 @@
+"""A user's own picture of a digit, from the file to the prediction."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageOps
+
+from seqnets.data.digit_files import from_picture
+from seqnets.messages import UserError
+
+
+def seven(size=(300, 400), box=(60, 80, 150), pen=14):
+    """Opacity of a 7 whose top left corner and height are `box`."""
+    left, top, height = box
+    ink = Image.new("L", size)
+    corners = [(0, 0), (0.7, 0), (0.25, 1)]
+    ImageDraw.Draw(ink).line([(left + x * height, top + y * height) for x, y in corners], 255, pen)
+    return ink
+
+
+def painted(ink, pen, paper, mode="RGB"):
+    return Image.composite(Image.new(mode, ink.size, pen), Image.new(mode, ink.size, paper), ink)
+
+
+def photographed(ink, seed=0):
+    """Blue ink on dim paper, with uneven light, a hard shadow, grain and a speck."""
+    random = np.random.default_rng(seed)
+    sheet = painted(ink, (30, 40, 120), (200, 195, 180))
+    ImageDraw.Draw(sheet).ellipse([sheet.width - 20, 10, sheet.width - 16, 14], "black")
+    light = np.linspace(0.65, 1, ink.width)[None, :, None] * np.ones((ink.height, 1, 1))
+    light[: ink.height // 3] *= 0.75
+    pixels = np.asarray(sheet) * light + random.normal(0, 4, light.shape)
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def rotated(path, ink):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # a phone held upright
+    ImageOps.invert(ink).transpose(Image.Transpose.ROTATE_90).save(path, exif=exif)
+
+
+def with_margin(ink):
+    sheet = Image.new("RGBA", (ink.width + 200, ink.height + 200))
+    sheet.paste(painted(ink, "black", "white"), (100, 100))
+    return sheet
+
+
+def on_table(ink):
+    scene = Image.new("RGB", (ink.width + 50, ink.height + 30), (70, 45, 20))
+    scene.paste(painted(ink, "black", "ivory"), (20, 0))
+    return scene
+
+
+def ruled(ink):
+    sheet = Image.new("RGB", ink.size, "white")
+    for y in range(20, ink.height, 45):
+        ImageDraw.Draw(sheet).line([(0, y), (ink.width, y)], (170, 200, 235), 2)
+    return Image.composite(Image.new("RGB", ink.size, "navy"), sheet, ink)
+
+
+FORMS = {
+    "table.jpg": lambda path, ink: on_table(ink).save(path),
+    "ruled.jpg": lambda path, ink: ruled(ink).save(path),
+    "dark.png": lambda path, ink: ImageOps.invert(ink).save(path),
+    "upper.JPG": lambda path, ink: ImageOps.invert(ink).save(path),
+    "exif.jpg": rotated,
+    "deep.png": lambda path, ink: Image.fromarray(60_000 - np.uint16(ink) * 200).save(path),
+    "deep.tiff": lambda path, ink: Image.fromarray(np.uint16(ink) * 257).save(path),
+    "palette.gif": lambda path, ink: painted(ink, "red", "yellow").convert("P").save(path),
+    "cmyk.jpg": lambda path, ink: painted(ink, "navy", "white").convert("CMYK").save(path),
+    "bits.bmp": lambda path, ink: ink.convert("1").save(path),
+    "black-on-clear.png": lambda path, ink: painted(ink, "black", (0,) * 4, "RGBA").save(path),
+    "white-on-clear.png": lambda path, ink: painted(ink, "white", (255, 255, 255, 0), "RGBA").save(
+        path
+    ),
+    "clear-margin.png": lambda path, ink: with_margin(ink).save(path),
+    "pencil.png": lambda path, ink: painted(ink, 190, 225, "L").save(path),
+    "chalk.webp": lambda path, ink: painted(ink, "white", "darkgreen").save(path),
+    "photo.jpg": lambda path, ink: photographed(ink).save(path),
+    "cropped.png": lambda path, ink: ImageOps.invert(ink.crop(ink.getbbox())).save(path),
+    "large.jpg": lambda path, ink: ImageOps.invert(ink.resize((3000, 4000))).save(path),
+    "far.png": lambda path, _: ImageOps.invert(seven((2000, 1500), (1700, 90, 75), 7)).save(path),
+    "hairline.png": lambda path, _: ImageOps.invert(seven((900, 900), (99, 99, 700), 1)).save(path),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_reads_as_the_plain_picture(name, trained):
+    FORMS[name](name, seven())
+    assert np.corrcoef(from_picture(name).ravel(), from_picture(seven()).ravel())[0, 1] > 0.75
+    assert trained.predict(name)[0]["prediction"] == "7"
+
+
+def as_photo(number, image):
+    ink = Image.new("L", (360, 270))
+    ink.paste(Image.fromarray(image).resize((150, 150), Image.Resampling.BICUBIC), (number, 90))
+    return photographed(ink, number)
+
+
+def tightly_cropped(number, image):
+    ink = Image.fromarray(image).resize((112, 112), Image.Resampling.BICUBIC)
+    return ImageOps.invert(ink.crop(ink.point(lambda value: 255 * (value > 99)).getbbox()))
+
+
+@pytest.mark.parametrize("present", [lambda number, image: image, as_photo, tightly_cropped])
+def test_real_digits_score_as_well_as_pictures_as_they_do_as_arrays(present, sample, trained):
+    images, labels = sample.test["inputs"][:150], sample.test["labels"][:150]
+    records = trained.predict([present(number, x[..., 0]) for number, x in enumerate(images)])
+    accuracy = np.mean([int(record["prediction"]) for record in records] == labels)
+    direct = trained.model.apply(trained.variables, images / 255).argmax(1)
+    assert accuracy >= np.mean(direct == labels) - 0.03
+
+
+def test_bad_pictures_are_named():
+    seven().save("whole.jpg")
+    Path("cut.jpg").write_bytes(Path("whole.jpg").read_bytes()[:1500])
+    Path("photo.heic").write_bytes(b"\0\0\0\x18ftypheic")
+    Image.new("RGB", (50, 50), "white").save("blank.png")
+    Image.new("RGBA", (50, 50)).save("clear.png")
+    Image.new("L", (1, 1)).save("dot.png")
+    Image.new("1", (14_000, 14_000)).save("huge.png")
+    for name, message in [
+        ("cut.jpg", "truncated"),
+        ("photo.heic", "JPEG"),
+        ("blank.png", "blank"),
+        ("clear.png", "blank"),
+        ("dot.png", "blank"),
+        ("huge.png", "limit"),
+        ("missing.png", "does not exist"),
+    ]:
+        with pytest.raises(UserError, match=f"{name}.*{message}"):
+            from_picture(name)
