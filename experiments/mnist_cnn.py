@@ -9,7 +9,7 @@ python -m experiments.mnist_cnn --workdir=RUN --predict=my_digit.jpg
 
 import dataclasses
 import functools
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 from seqnets import models, ops
 from seqnets.data import digits
@@ -61,8 +61,9 @@ class Config(TrainConfig):
         | dict(hidden=(128,), batch_size=64, learning_rate=0.01, budget=114_000, eval_every=600),
         "best": MODERN
         | dict(
-            channels=(24, 48, 64),
+            channels=(32, 64),
             depth=2,
+            hidden=(128,),
             augment=1,
             batch_size=128,
             learning_rate=0.005,
@@ -102,7 +103,7 @@ def build(config: Config, encoder: digits.DigitEncoder) -> Classification:
 
 def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[Section]:
     images, labels, probabilities = examples["inputs"], examples["labels"], outputs["probabilities"]
-    names, predictions = run.task.labels, probabilities.argmax(1)
+    names, predictions = cast(Classification, run.task).labels, probabilities.argmax(1)
     print("predicted", *(names[label] for label in predictions[:10]))
     print("true     ", *(names[label] for label in labels[:10]))
     maps = models.feature_maps(run.model, run.variables, run.task.inputs({"inputs": images[:1]}))

@@ -19,6 +19,9 @@ def normal(*shape, seed=0):
 
 
 def reference(images, kernel, stride=(1, 1), padding="SAME"):
+    if padding != "SAME":
+        # With wide padding of its own, lax's gradient is wrong on JAX 0.10.
+        images, padding = jnp.pad(images, ((0, 0), *padding, (0, 0))), "VALID"
     return lax.conv_general_dilated(
         images, kernel, stride, padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
     )
@@ -129,6 +132,18 @@ def test_the_definition_in_numpy():
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 2), axis=(1, 2))[:, ::2, ::2]
     expected = np.einsum("bhwcij,ijck->bhwk", windows, kernel)
     assert_close(ops.conv2d(images, kernel, stride=2, padding=1), expected)
+
+
+def test_padding_as_wide_as_the_kernel_has_the_right_gradient():
+    images, kernel = normal(2, 6, 6, 4), normal(3, 3, 4, 2, seed=1)
+    padding = ((3, 1), (3, 1))
+    assert cpu_method(slide((6, 6), 3, 1, padding), 2, 4, 2, jnp.float32) == "direct"
+    assert_same_function(
+        functools.partial(ops.conv2d, padding=padding),
+        functools.partial(reference, padding=padding),
+        images,
+        kernel,
+    )
 
 
 @pytest.mark.parametrize("size", [(6, 7), (5, 4)])

@@ -226,7 +226,9 @@ import importlib, sys, jax
 before = dict(jax.config.values)
 import experiments
 modules = [importlib.import_module("experiments." + name) for name in experiments.names()]
-assert before.items() <= jax.config.values.items() and "absl.flags" not in sys.modules
+assert before.items() <= jax.config.values.items()
+from absl import flags
+assert "data" not in flags.FLAGS and "seqnets.cli" not in sys.modules
 jax.numpy.ones(1)
 from experiments.mnist_cnn import Config, run
 config = Config(data={str(few_digits)!r}, steps=2, model="mlp", hidden=(8,))

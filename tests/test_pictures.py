@@ -52,6 +52,13 @@ def on_table(ink):
     return scene
 
 
+def note_on_desk(ink, side, angle):
+    note = painted(ink, "navy", "khaki", "RGBA").rotate(angle, Image.Resampling.BICUBIC, True)
+    scene = Image.new("RGB", (side, side), (70, 45, 20))
+    scene.paste(note, (side // 2 - note.width // 2, side // 2 - note.height // 2), note)
+    return scene
+
+
 def ruled(ink):
     sheet = Image.new("RGB", ink.size, "white")
     for y in range(20, ink.height, 45):
@@ -61,6 +68,9 @@ def ruled(ink):
 
 FORMS = {
     "table.jpg": lambda path, ink: on_table(ink).save(path),
+    "askew.jpg": lambda path, ink: note_on_desk(ink, 380, 4).save(path),
+    "note.jpg": lambda path, ink: note_on_desk(ink, 520, -4).save(path),
+    "small-note.jpg": lambda path, ink: note_on_desk(ink, 1100, 3).save(path),
     "ruled.jpg": lambda path, ink: ruled(ink).save(path),
     "dark.png": lambda path, ink: ImageOps.invert(ink).save(path),
     "upper.JPG": lambda path, ink: ImageOps.invert(ink).save(path),

@@ -34,7 +34,7 @@ def standardize(grey: np.ndarray) -> np.ndarray | None:
 def _find_ink(grey: np.ndarray, zoom: bool = True) -> np.ndarray | None:
     """The character alone, from 0 to 1, free of lighting, paper and specks."""
     scale = min(WORKING_SIDE / max(grey.shape), 1)
-    sheet = _resize(grey, scale)
+    sheet = _without_table(_resize(grey, scale))
     if _is_dark_on_light(sheet):
         sheet = 1 - sheet
     # A band along the edge is a table top, unless it joins a stroke: then the crop is tight.
@@ -54,6 +54,27 @@ def _find_ink(grey: np.ndarray, zoom: bool = True) -> np.ndarray | None:
     return ink
 
 
+def _without_table(scene: np.ndarray) -> np.ndarray:
+    """If the picture shows a light rectangle with writing in it, extends that paper outwards."""
+    if min(scene.shape) <= 2 * SIDE:
+        return scene
+    patches, count = ndimage.label(scene > np.percentile(scene, (2, 98)).mean())
+    if count == 0:
+        return scene
+    light = patches == np.bincount(patches.ravel())[1:].argmax() + 1
+    paper = ndimage.binary_fill_holes(light)
+    angles = np.deg2rad(np.arange(0, 180, 3))
+    outline = np.argwhere(paper & ~ndimage.binary_erosion(paper))
+    spans = np.ptp(outline @ [np.cos(angles), np.sin(angles)], axis=0) + 1
+    smallest_box = spans.reshape(2, -1).prod(0).min()
+    # A bold 0 is round, and has a larger hole than any writing makes in a sheet.
+    if paper.sum() < 0.85 * smallest_box or not 0.002 < 1 - light.sum() / paper.sum() < 0.2:
+        return scene
+    rim = ndimage.binary_erosion(paper, iterations=2, border_value=1)
+    nearest = ndimage.distance_transform_edt(~rim, return_distances=False, return_indices=True)
+    return scene[tuple(nearest)]
+
+
 def _stand_out(sheet: np.ndarray, beyond: Literal["edge", "symmetric"]) -> np.ndarray:
     """How much lighter each pixel is than the paper around it. `beyond` extends the edges."""
     # An opening erases whatever is narrower than its window, and keeps shadows and table tops.
@@ -65,10 +86,11 @@ def _stand_out(sheet: np.ndarray, beyond: Literal["edge", "symmetric"]) -> np.nd
 
 
 def _is_dark_on_light(grey: np.ndarray) -> bool:
-    """Strokes are the few pixels that lie far from the median around them."""
+    """Strokes are the few pixels that lie far from the median, around them and overall."""
     small = _resize(grey, min(SIDE / max(grey.shape), 1))
     window = max(small.shape) * 3 // 4 | 1
-    difference = small - ndimage.median_filter(small, window, mode="nearest")
+    around, overall = ndimage.median_filter(small, window, mode="nearest"), np.median(small)
+    difference = small - small.clip(np.minimum(around, overall), np.maximum(around, overall))
     return bool((difference**3).sum() < 0)
 
 

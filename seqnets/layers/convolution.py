@@ -1,26 +1,33 @@
 """Convolution and pooling layers."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
-from jax import Array
+import numpy as np
+from jax import Array, lax
 
 from seqnets import ops
 from seqnets.ops.windows import Padding, Size
 
 
-def zero_mean_kernel(key: Array, shape: Sequence[int], dtype: Any = jnp.float32) -> Array:
-    """He's initialisation, with each filter summing to zero over its window.
+def smooth_kernel(key: Array, shape: Sequence[int], dtype: Any = jnp.float32) -> Array:
+    """Blurred noise that sums to zero over the window, scaled as in He's initialisation.
 
-    Such a filter answers to contrast, not to brightness, so it starts out as an edge detector.
-    The uniform draw compiles in a fraction of the truncated normal's time.
+    Neighbouring pixels are alike, so such a filter starts out as an edge detector; white noise
+    mostly answers to grain. The uniform draw compiles in a fraction of a normal one's time.
     """
-    kernel, taps = nn.initializers.he_uniform()(key, shape, dtype), shape[0] * shape[1]
-    if taps == 1:
-        return kernel
-    return (kernel - kernel.mean((0, 1), keepdims=True)) * (taps / (taps - 1)) ** 0.5
+    height, width, *_ = shape
+    if height * width == 1:
+        return nn.initializers.he_uniform()(key, shape, dtype)
+    places = np.indices((height, width)).reshape(2, -1, 1)
+    blur = np.exp(-np.square(places - places.swapaxes(1, 2)).sum(0) / 2)
+    noise = jax.random.uniform(key, (height * width, math.prod(shape[2:])), dtype, -1, 1)
+    kernel = ((blur - blur.mean(0)).astype(dtype) @ noise).reshape(shape)
+    return kernel * lax.rsqrt(jnp.square(kernel).sum((0, 1, 2), keepdims=True) / 2)
 
 
 class Window(NamedTuple):
@@ -41,7 +48,7 @@ class Conv(nn.Module):
     padding: Padding = "same"
     max_pool: Size | None = None
     use_bias: bool = True
-    kernel_init: Callable[..., Array] = zero_mean_kernel
+    kernel_init: Callable[..., Array] = smooth_kernel
 
     @nn.compact
     def __call__(self, images: Array) -> Array:

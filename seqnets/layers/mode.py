@@ -35,10 +35,8 @@ class Mode:
         small = {index: leaf for index, leaf in enumerate(leaves) if leaf.size <= MAX_JOINED_SIZE}
         vector, unravel = ravel_pytree(small)
         sums = unravel(lax.psum(vector, self.axis))
-        return structure.unflatten(
-            sums[index] if index in small else lax.psum(leaf, self.axis)
-            for index, leaf in enumerate(leaves)
-        )
+        whole = [sums[i] if i in small else lax.psum(x, self.axis) for i, x in enumerate(leaves)]
+        return jax.tree.unflatten(structure, whole)
 
 
 INFERENCE = Mode()

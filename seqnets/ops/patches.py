@@ -24,7 +24,8 @@ def convolve_and_pool(images: Array, kernel: Array, sliding: Sliding, pool: Pair
         for column in range(columns)
     ]
     shifted = jnp.concatenate([jnp.pad(kernel, (*m, (0, 0), (0, 0))) for m in margins], axis=3)
-    coarse = sliding._replace(window=shifted.shape[:2], stride=(rows * down, columns * across))
+    height, width, *_ = shifted.shape
+    coarse = sliding._replace(window=(height, width), stride=(rows * down, columns * across))
     output = (sliding.output[0] // rows, sliding.output[1] // columns)
     candidates = jnp.split(_product(images, shifted, coarse, output), len(margins), axis=1)
     return _as_images(first_max(*candidates), output)

@@ -1,7 +1,7 @@
 """The geometry of a window that slides over an image."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -80,7 +80,8 @@ def _pair(value: Size, name: str, minimum: int = 1) -> Pair:
 
 def _margins(padding: Padding, image: Pair, window: Pair, stride: Pair) -> tuple[Pair, Pair]:
     if not isinstance(padding, str):
-        vertical, horizontal = padding if isinstance(padding, Sequence) else (padding, padding)
+        sides: Sequence[Any] = padding if isinstance(padding, Sequence) else (padding, padding)
+        vertical, horizontal = sides
         return _pair(vertical, "padding", 0), _pair(horizontal, "padding", 0)
     if padding.lower() == "valid":
         return (0, 0), (0, 0)

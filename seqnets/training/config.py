@@ -53,10 +53,14 @@ class Setting(NamedTuple):
         return tuple(self._check_item(item) for item in items)
 
     def _check_item(self, value: Any) -> Any:
-        accepted = {int: numbers.Integral, float: numbers.Real, str: str | os.PathLike}
+        accepted: dict[type, Any] = {
+            int: numbers.Integral,
+            float: numbers.Real,
+            str: str | os.PathLike,
+        }
         least, below = self.range
         wanted = {int: "a whole number", float: "a number", str: "text", bool: "true or false"}
-        if not isinstance(value, accepted.get(self.kind, self.kind)):  # type: ignore[arg-type]
+        if not isinstance(value, accepted.get(self.kind, self.kind)):
             raise UserError(f"--{self.name} must be {wanted[self.kind]}, not {value!r}.")
         if self.choices and value not in self.choices:
             raise UserError(f"--{self.name} must be {' or '.join(self.choices)}, not {value!r}.")

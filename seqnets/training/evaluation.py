@@ -41,7 +41,7 @@ class Evaluator:
     def __call__(self, variables: Any, examples: Examples) -> Evaluation:
         batches = Batches(examples, self._batch_size)
         variables, carry = self.program.place(variables, self._carry)
-        sums: dict[str, np.ndarray] = {}
+        sums: dict[str, Any] = {}
         pieces = []
         every = range(batches.steps_per_epoch)
         for start in every[:: self.program.length]:

@@ -2,9 +2,9 @@
 
 import contextlib
 import dataclasses
-import itertools
 import json
 import os
+import secrets
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -41,23 +41,22 @@ class RunFolder:
 
     @classmethod
     def new(cls, experiment: str) -> "RunFolder":
-        stem = f"{experiment}-{time.strftime('%Y%m%d-%H%M%S')}"
-        Path("runs").mkdir(exist_ok=True)
-        for attempt in itertools.count(1):
-            path = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")
-            with contextlib.suppress(FileExistsError):
-                path.mkdir()
-                break
-        return cls(path)
+        """A name under runs/ that runs started in the same second do not share."""
+        stamp = time.strftime("%Y%m%d-%H%M%S")
+        return cls(Path("runs", f"{experiment}-{stamp}-{secrets.token_hex(2)}"))
 
     def has(self, name: str) -> bool:
         return (self.path / name).exists()
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
-        """Makes this process the only writer. The system frees the lock if the process dies."""
+        """Makes this process the only writer. The system frees the lock if the process dies.
+
+        A folder made here is removed again if nothing gets written to it.
+        """
         if self.path.is_file():
             raise UserError(f"{self.path} is a file. Give --workdir a folder.")
+        made = [path for path in (self.path, *self.path.parents) if not path.exists()]
         self.path.mkdir(parents=True, exist_ok=True)
         if not self.has(CONFIG) and children(self.path):
             raise UserError(f"{self.path} holds other files. Give --workdir a new or empty folder.")
@@ -65,8 +64,15 @@ class RunFolder:
             lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
         except filelock.Timeout as error:
             raise UserError(f"Another process is training in {self.path}.") from error
-        with lock:
-            yield
+        try:
+            with lock:
+                yield
+        finally:
+            if made and not children(self.path):
+                with contextlib.suppress(OSError):
+                    (self.path / ".lock").unlink(missing_ok=True)
+                    for path in made:
+                        path.rmdir()
 
     def write(self, name: str, content: bytes) -> None:
         """Readers see the old file or the new one, whenever the process or the power goes."""

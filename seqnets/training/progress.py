@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seqnets.messages import UserError, notify
+from seqnets.training.plan import Plan
 
 PARTS = {"train": "train", "valid": "valid", "watch": "test (watched)"}
 
@@ -22,8 +23,9 @@ def format_scores(scores: Mapping[str, Any]) -> str:
 
 
 @contextlib.contextmanager
-def display(start: int, steps: int, tensorboard: Path | None) -> Iterator[Display]:
-    with _bar(start, steps) as advance, _tensorboard(tensorboard, start) as record:
+def display(start: int, plan: Plan, tensorboard: Path | None) -> Iterator[Display]:
+    steps, logged = plan.steps, start - start % plan.eval_every
+    with _bar(start, steps) as advance, _tensorboard(tensorboard, logged) as record:
 
         def log(line: Mapping[str, Any]) -> None:
             place = f"epoch {line['epoch']:5.2f}  step {line['step']:>{len(str(steps))}}"
@@ -38,7 +40,9 @@ def check_tensorboard() -> Any:
     try:
         import tensorboardX
     except ImportError as error:
-        raise UserError("--tensorboard needs one more package: pip install tensorboardX") from error
+        raise UserError(
+            '--tensorboard needs an extra. In the seqnets folder: pip install ".[tensorboard]"'
+        ) from error
     return tensorboardX
 
 
@@ -58,12 +62,12 @@ def _bar(start: int, steps: int) -> Iterator[Callable[[int], None]]:
 
 
 @contextlib.contextmanager
-def _tensorboard(path: Path | None, start: int) -> Iterator[Callable[[Mapping[str, Any]], None]]:
+def _tensorboard(path: Path | None, logged: int) -> Iterator[Callable[[Mapping[str, Any]], None]]:
     if path is None:
         yield lambda line: None
         return
-    # purge_step hides what an earlier process logged after its last checkpoint.
-    with check_tensorboard().SummaryWriter(str(path), purge_step=start + 1) as writer:
+    # purge_step hides the lines that an earlier process logged and metrics.jsonl has dropped.
+    with check_tensorboard().SummaryWriter(str(path), purge_step=logged + 1) as writer:
 
         def record(line: Mapping[str, Any]) -> None:
             writer.add_scalar("learning_rate", line["learning_rate"], line["step"])

@@ -69,7 +69,7 @@ class Trainer:
         plan, progress = self.plan, snapshot.progress
         folder.keep_metrics(progress.lines)
         logs = folder.path / "tensorboard" if self.config.tensorboard else None
-        with _deferred_signals() as caught, display(progress.step, plan.steps, logs) as shown:
+        with _deferred_signals() as caught, display(progress.step, plan, logs) as shown:
             while not self.is_done(snapshot) and not caught:
                 due = min((progress.step // plan.eval_every + 1) * plan.eval_every, plan.steps)
                 self._advance(snapshot, due, shown, caught)
