@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 
 from seqnets.data.digit_files import from_picture
 from seqnets.messages import UserError
@@ -66,7 +66,36 @@ def ruled(ink):
     return Image.composite(Image.new("RGB", ink.size, "navy"), sheet, ink)
 
 
+def squared(ink):
+    sheet = Image.new("RGB", ink.size, (215, 210, 200))
+    for at in range(10, max(ink.size), 40):
+        ImageDraw.Draw(sheet).line([(0, at), (ink.width, at)], (150, 160, 170), 2)
+        ImageDraw.Draw(sheet).line([(at, 0), (at, ink.height)], (150, 160, 170), 2)
+    return Image.composite(Image.new("RGB", ink.size, "navy"), sheet, ink)
+
+
+def on_light_wood(ink):
+    stripes = 165 + 20 * np.sin(np.arange(560) / 3)[:, None] * np.ones(700)
+    scene = Image.fromarray(stripes.astype(np.uint8))
+    scene.paste(painted(ink, 40, 210, "L"), (200, 80))
+    return scene
+
+
+def half_shaded(ink):
+    light = Image.new("L", ink.size, 255)
+    width, height = ink.size
+    corners = [(0, height), (0, height * 2 // 3), (width, height // 4), (width, height)]
+    ImageDraw.Draw(light).polygon(corners, 110)
+    return ImageChops.multiply(painted(ink, 40, 210, "L"), light)
+
+
 FORMS = {
+    "squared.png": lambda path, _: squared(seven(pen=5)).save(path),
+    "pine.png": lambda path, _: on_light_wood(seven(pen=5)).save(path),
+    "shadow.png": lambda path, _: half_shaded(seven((400, 300), (150, 70, 160), 3)).save(path),
+    "lost-on-note.png": lambda path, _: note_on_desk(seven(box=(140, 180, 40), pen=2), 700, 3).save(
+        path
+    ),
     "table.jpg": lambda path, ink: on_table(ink).save(path),
     "askew.jpg": lambda path, ink: note_on_desk(ink, 380, 4).save(path),
     "note.jpg": lambda path, ink: note_on_desk(ink, 520, -4).save(path),
@@ -122,7 +151,28 @@ def test_real_digits_score_as_well_as_pictures_as_they_do_as_arrays(present, sam
     assert accuracy >= np.mean(direct == labels) - 0.03
 
 
+def printed(text, bold=0):
+    ink = Image.new("L", (500, 300))
+    ImageDraw.Draw(ink).text((50, 50), text, 255, ImageFont.load_default(150), stroke_width=bold)
+    return ink
+
+
+@pytest.mark.parametrize("digit", "025689")
+def test_cropped_bold_type_is_not_taken_for_its_paper(digit):
+    ink = printed(digit, bold=7)
+    cropped = from_picture(ImageOps.invert(ink.crop(ink.getbbox())))
+    assert np.corrcoef(cropped.ravel(), from_picture(ink).ravel())[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("text", ["4", "47", "4     7", "2026"])
+def test_several_digits_get_a_notice(text, capsys):
+    from_picture(printed(text))
+    assert ("several characters" in capsys.readouterr().err) == (len(text) > 1)
+
+
 def test_bad_pictures_are_named():
+    grain = np.random.default_rng(0).normal(200, 5, (300, 400))
+    Image.fromarray(grain.astype(np.uint8)).save("grain.png")
     seven().save("whole.jpg")
     Path("cut.jpg").write_bytes(Path("whole.jpg").read_bytes()[:1500])
     Path("photo.heic").write_bytes(b"\0\0\0\x18ftypheic")
@@ -134,6 +184,7 @@ def test_bad_pictures_are_named():
         ("cut.jpg", "truncated"),
         ("photo.heic", "JPEG"),
         ("blank.png", "blank"),
+        ("grain.png", "blank"),
         ("clear.png", "blank"),
         ("dot.png", "blank"),
         ("huge.png", "limit"),

@@ -56,7 +56,7 @@ def holds_arrays(path: Path) -> bool:
     return idx.is_images(path) or files.suffix(path) in {".npz", *pixel_table.SUFFIXES}
 
 
-def from_picture(picture: str | Path | Image.Image | np.ndarray) -> np.ndarray:
+def from_picture(picture: str | Path | Image.Image | np.ndarray, warn: bool = True) -> np.ndarray:
     """Bytes [28, 28, 1] from a picture's path, a Pillow image or its array."""
     # SciPy's filters take 0.1 s to import, which training on arrays need not pay.
     from seqnets.data import handwriting
@@ -75,7 +75,9 @@ def from_picture(picture: str | Path | Image.Image | np.ndarray) -> np.ndarray:
     digit = handwriting.standardize(grey)
     if digit is None:
         raise UserError(f"{name} is blank: there is no digit to read.")
-    return digit[..., None]
+    if warn and digit.several:
+        notify(f"{name} seems to hold several characters, but is read as one. Crop it to one.")
+    return digit.pixels[..., None]
 
 
 def from_arrays(
@@ -85,6 +87,8 @@ def from_arrays(
     if images.shape[1:] not in shapes or len(images) == 0:
         raise UserError(f"{source} holds the shape {list(images.shape)}, not images of 28×28.")
     if labels is not None:
+        if _is_one_hot(labels):
+            labels = labels.argmax(1)
         if labels.shape not in {(len(images),), (len(images), 1)}:
             raise UserError(
                 f"{source} has {len(images):,} images, but labels of shape {list(labels.shape)}."
@@ -111,6 +115,12 @@ def _read_file(path: Path, encoding: str) -> dict[str, Digits]:
     )
 
 
+def _is_one_hot(labels: np.ndarray) -> bool:
+    if labels.ndim != 2 or labels.shape[1] < 2 or labels.dtype.kind not in "buif":
+        return False
+    return bool(np.isin(labels, (0, 1)).all() and (labels.sum(1) == 1).all())
+
+
 def _is_class_folder(path: Path) -> bool:
     return path.is_dir() and any(map(pictures.is_picture, files.children(path)))
 
@@ -121,8 +131,18 @@ def _read_class_folders(folder: Path) -> Digits:
         raise UserError(f"{folder} holds no pictures, and no files named train and test.")
     if loose := [path for path in paths if path.parent == folder]:
         raise UserError(f"{loose[0]} has no label. Put it in a folder named after its class.")
-    labels = np.array([path.relative_to(folder).parts[0] for path in paths])
-    return Digits(np.stack([from_picture(path) for path in paths]), labels, folder, paths)
+    places = [path.relative_to(folder).parts for path in paths]
+    labels = np.array([place[0] for place in places])
+    # Parts under unknown names would otherwise be learned as two or three classes.
+    inner = {name: {at[1] for at in places if at[0] == name and at[2:]} for name in set(labels)}
+    if 2 <= len(inner) <= len(files.PART_NAMES) and len(set.intersection(*inner.values())) > 1:
+        raise UserError(
+            f"{' and '.join(sorted(inner))} in {folder} hold the same folders. If they are parts "
+            "of a set, name them train, valid or test; if classes, put the pictures right in them."
+        )
+    # In a labelled set, strokes side by side are a class such as 川 or 10.
+    images = np.stack([from_picture(path, warn=False) for path in paths])
+    return Digits(images, labels, folder, paths)
 
 
 def _as_bytes(values: np.ndarray, source: object) -> np.ndarray:
