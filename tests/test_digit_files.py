@@ -40,7 +40,19 @@ def fractions(rows):
     return [[row[0], *(f"{int(value) / 255:.4f}" for value in row[1:])] for row in rows]
 
 
+def sorted_by_name(header, rows):
+    return table(zip(*sorted(zip(header, *rows, strict=True)), strict=True))
+
+
+GRID = [(row, column) for row in range(1, 29) for column in range(1, 29)]
 TABLES = {
+    "sorted columns": lambda rows: sorted_by_name(HEADER, rows),
+    "sorted numbers": lambda rows: sorted_by_name(["label", *map(str, range(784))], rows),
+    "sorted grid": lambda rows: sorted_by_name(["label", *(f"{r}x{c}" for r, c in GRID)], rows),
+    "x before y": lambda rows: table([["label", *(f"x{c}y{r}" for r, c in GRID)], *rows]),
+    "remarks": lambda rows: table([["writer", *HEADER, "note"], *(["Li", *r, ""] for r in rows)]),
+    "comments": lambda rows: table([HEADER, ["# checked"], ["#7", *rows[0][1:]], *rows]),
+    "exponent labels": lambda rows: table([[f"{row[0]}E+00", *row[1:]] for row in rows]),
     "header": lambda rows: table([HEADER, *rows]),
     "no header": table,
     "label last": lambda rows: table([[*row[1:], row[0]] for row in rows]),
@@ -92,6 +104,8 @@ def test_another_encoding_is_named_and_then_read(encoding, title, rows, twenty):
         (lambda row: [*row[:9], "256", *row[10:]], "line 4: '256' is not a pixel"),
         (lambda row: [*row[:9], "nan", *row[10:]], "line 4: 'nan' is not a pixel"),
         (lambda row: ["", *row[1:]], "line 4: the label is empty"),
+        (lambda row: ["#N/A", *row[1:]], "line 4: the label is #N/A"),
+        (lambda row: ["#", *row[1:]], "a.csv:4 has the label '#'"),
         (lambda row: ['"7', *row[1:]], "line 4: 1 columns"),
         (lambda row: ["cat", *row[1:]], "a.csv:4 has the label 'cat'"),
     ],
@@ -131,6 +145,24 @@ def test_every_format_gives_the_same_data_set(twenty, rows):
     loaded = [digits.load(source, 0, "utf-8") for source in ("idx", "csv", "a.npz")]
     assert len({data.sha256() for data in loaded}) == 1
     np.testing.assert_array_equal(loaded[0].test["inputs"], images[15:])
+    _, examples = digits.DigitEncoder([]).read_inputs(Path("idx"), "utf-8")
+    assert sorted(map(bytes, examples["inputs"])) == sorted(map(bytes, images))
+
+
+def test_a_test_part_sorted_by_label_is_mixed_for_watching(twenty):
+    images, labels = twenty[0], np.repeat([1, 2], 10)
+    np.savez("a.npz", x_train=images, y_train=labels, x_test=images, y_test=labels)
+    test = digits.load("a.npz", 0, "utf-8").test
+    assert set(test["labels"][:8]) == {0, 1}
+    assert set(map(bytes, test["inputs"][test["labels"] == 0])) == set(map(bytes, images[:10]))
+
+
+def test_an_archive_may_be_unnamed_in_camel_case_or_one_hot(twenty):
+    images, labels = twenty
+    np.savez("unnamed.npz", images, labels)
+    np.savez("camel.npz", testX=images, testY=np.eye(10)[labels])
+    for name in ("unnamed.npz", "camel.npz"):
+        np.testing.assert_equal(read(name), twenty)
 
 
 def test_class_folders_match_labels_by_name_and_ignore_system_files(twenty):
@@ -157,6 +189,8 @@ def test_mistaken_sets_are_explained(twenty):
     save_class_folders("loose", images[:3], ["1", "2", "."])
     save_class_folders("only/test", images[:2], "12")
     save_class_folders("only/valid", images[:2], "12")
+    save_class_folders("renamed/lernen", images[:2], "12")
+    save_class_folders("renamed/messen", images[2:4], "12")
     Path("empty").mkdir()
     np.savez("pickled.npz", x=np.array([{}]), y=[1])
     for source, message in [
@@ -169,6 +203,7 @@ def test_mistaken_sets_are_explained(twenty):
         ("pickled.npz", "plain arrays"),
         ("loose", r"2\.png has no label"),
         ("only", "no train part"),
+        ("renamed", "lernen and messen .* name them train"),
         ("empty", "holds no pictures"),
         ("minst", "is not mnist, sample"),
     ]:

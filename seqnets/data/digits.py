@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from seqnets.data import catalogue, digit_files, files, idx, pictures
-from seqnets.data.dataset import Dataset, Examples, concatenate
+from seqnets.data.dataset import Dataset, Examples, concatenate, take
 from seqnets.data.digit_files import SIDE, Digits
-from seqnets.data.splits import hold_out
+from seqnets.data.splits import SPLIT_SEED, hold_out
 from seqnets.messages import UserError, notify
 
 TEST_FRACTION = 0.2  # of a set that comes unsplit
@@ -33,12 +33,12 @@ class DigitEncoder:
         return _unlabelled(np.stack([digit_files.from_picture(picture) for picture in inputs]))
 
     def read_inputs(self, path: Path, encoding: str) -> tuple[list[str], Examples]:
-        if path.is_dir():
+        if path.is_dir() and not _holds_only_arrays(path):
             found = pictures.find_pictures(path)
             if not found:
                 raise UserError(f"{path} holds no pictures.")
             return [str(picture) for picture in found], self.encode(found)
-        if digit_files.holds_arrays(path):
+        if path.is_dir() or digit_files.holds_arrays(path):
             parts = digit_files.read_parts(path, encoding).values()
             names = [name for part in parts for name in part.names()]
             return names, _unlabelled(np.concatenate([part.images for part in parts]))
@@ -71,7 +71,7 @@ class DigitEncoder:
         )
         return (
             f"{len(self.labels)} labels: {', '.join(shown)}{', ...' * (len(counts) > 20)}\n"
-            f"The first example, a {self.labels[examples['labels'][0]]}:\n{drawing}"
+            f"The first example, labelled {self.labels[examples['labels'][0]]}:\n{drawing}"
         )
 
 
@@ -95,6 +95,8 @@ def load(source: str, valid_fraction: float, encoding: str) -> Dataset:
         raise UserError(f"{source} needs from 2 to {MAX_CLASSES:,} labels, but has {len(names):,}.")
     encoder = DigitEncoder(sorted(sorted(names), key=files.natural_order))
     examples = {name: encoder.label(part) for name, part in parts.items()}
+    if "test" in examples:
+        examples["test"] = _mixed(examples["test"])
     if len(examples) == 1:
         examples["train"], examples["test"] = hold_out(examples["train"], TEST_FRACTION)
     if valid_fraction and "valid" not in examples:
@@ -111,6 +113,20 @@ def _sample() -> Digits:
     return digit_files.from_arrays(table[:, :-1], table[:, -1], path)
 
 
+def _holds_only_arrays(folder: Path) -> bool:
+    found = list(files.descendants(folder))
+    return any(map(digit_files.holds_arrays, found)) and not any(map(pictures.is_picture, found))
+
+
+def _mixed(examples: Examples) -> Examples:
+    """Shuffles a part that comes class by class, as its first rows are watched and shown."""
+    labels = examples["labels"]
+    stretches = np.count_nonzero(np.diff(labels)) + 1
+    if not stretches == len(np.unique(labels)) <= len(labels) / 2:
+        return examples
+    return take(examples, np.random.RandomState(SPLIT_SEED).permutation(len(labels)))
+
+
 def _label_names(digits: Digits) -> tuple[list[str], np.ndarray]:
     """The distinct labels, and each example's place among them. 7, 07 and 7.0 are one label."""
     if digits.labels is None:
@@ -121,8 +137,9 @@ def _label_names(digits: Digits) -> tuple[list[str], np.ndarray]:
 
 
 def _plain_number(name: str) -> str:
-    if re.fullmatch(r"[0-9]{1,9}([.,]0*)?|[0-9]\.0*e\+00", name):
-        return str(int(float(name.replace(",", "."))))
+    if re.fullmatch(r"[0-9]{1,9}([.,]0*)?|[0-9]([.,][0-9]*)?[eE]\+0[0-8]", name):
+        value = float(name.replace(",", "."))
+        return str(int(value)) if value.is_integer() else name
     return name
 
 

@@ -15,16 +15,18 @@ LABEL_NAMES = {"y", "labels", "label", "targets", "target"}
 
 
 def read(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray | None]]:
-    """Inputs and labels for each part, from keys like x_train; plain x and y count as train."""
+    """Inputs and labels for each part, from keys like x_train or trainX; x and y are train."""
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
             arrays = {name: np.asarray(values) for name, values in archive.items()}
     except (ValueError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(f"{path} is not a NumPy archive of plain arrays: {error}") from error
+    if list(arrays) in (["arr_0"], ["arr_0", "arr_1"]):  # np.savez(path, images, labels)
+        arrays = dict(zip("xy", arrays.values(), strict=False))
     inputs: dict[str, np.ndarray] = {}
     labels: dict[str, np.ndarray] = {}
     for name, values in arrays.items():
-        words = set(re.split(r"[\W_]+", name.lower()))
+        words = set(re.split(r"[\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()))
         part = next((part for part, names in PART_NAMES.items() if words & names), "train")
         found = labels if words & LABEL_NAMES else inputs if words & INPUT_NAMES else {}
         if found.setdefault(part, values) is not values:

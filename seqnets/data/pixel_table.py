@@ -16,6 +16,9 @@ SUFFIXES = {".csv", ".tsv"}
 SEPARATORS = "\t;|, "  # the comma comes late, as it may be the decimal sign beside another
 LABEL_NAMES = {"label", "labels", "class", "digit", "target", "y", "标签", "类别", "数字"}
 INDEX_NAMES = {"", "id", "index", "unnamed: 0", "imageid", "序号", "编号"}
+SPREADSHEET_ERROR = r"#(?:N/A|DIV/0!|NAME\?|(?:VALUE|REF|NUM|NULL|SPILL|CALC)!)"
+# A row whose label is the sign # or a failed formula is no comment.
+COMMENT = re.compile(rf"(?!{SPREADSHEET_ERROR})#(?![,;|\t][0-9])")
 
 Row = tuple[int, list[str]]  # a line's number and its fields
 Picker = Callable[[list[str]], Sequence[str]]  # takes the pixels out of a row
@@ -42,8 +45,8 @@ def read(path: Path, encoding: str, pixels: int) -> tuple[np.ndarray, np.ndarray
             continue  # two tables joined end to end
         if label is not None:
             labels.append(fields[label].strip())
-            if not labels[-1]:
-                raise UserError(f"{path}, line {number}: the label is empty.")
+            if not labels[-1] or re.fullmatch(SPREADSHEET_ERROR, labels[-1]):
+                raise UserError(f"{path}, line {number}: the label is {labels[-1] or 'empty'}.")
         images.append(_pixels(path, number, columns(fields)))
         lines.append(number)
     if not images:
@@ -55,7 +58,7 @@ def _rows(path: Path, encoding: str, pixels: int) -> Iterator[Row]:
     """The table's rows, without titles above it, comments and empty rows."""
     separator, width = None, 0
     for number, line in numbered_lines(path, encoding):
-        if line.startswith("#") and (separator or len(line) < pixels):
+        if COMMENT.match(line) and (separator or len(line) < pixels):
             continue
         current = separator or next((s for s in SEPARATORS if line.count(s) >= pixels - 1), ",")
         try:
@@ -76,7 +79,7 @@ def _is_header(fields: list[str]) -> bool:
     """Names, or the numbers that pandas gives to columns without any."""
     inner = [field.strip() for field in fields[2:-1]]
     if all(re.fullmatch("[0-9]{1,4}", field) for field in inner):
-        return bool(np.all(np.diff(np.array(inner, int)) == 1))
+        return len(set(inner)) == len(inner)  # pixels have only 256 values, so they repeat
     return sum(bool(re.search(r"[^\W\deE]", field)) for field in inner) > len(inner) // 2
 
 
@@ -87,8 +90,11 @@ def _named_columns(
     columns = [index for index, name in enumerate(names) if name not in INDEX_NAMES]
     labels = [index for index in columns if names[index] in LABEL_NAMES]
     # Under another name, the label is the one column that is not numbered as pixels are.
-    labels = labels or [index for index in columns if not re.search("[0-9]", names[index])]
+    unnumbered = [index for index in columns if not re.search("[0-9]", names[index])]
+    labels = labels or unnumbered
     columns = [index for index in columns if index not in labels]
+    if len(columns) > pixels:  # remarks, the writer's name and the like
+        columns = [index for index in columns if index not in unnumbered]
     if not labels and len(columns) == len(names) == pixels + 1:
         return _unnamed_columns(path, encoding, pixels, skip=1)
     if len(labels) > 1 or len(columns) != pixels:
@@ -96,7 +102,16 @@ def _named_columns(
             f"{path}, line {number}: expected {pixels} pixel columns and one named label, "
             f"but found {len(columns)} and {len(labels)}."
         )
-    return (labels[0] if labels else None), operator.itemgetter(*columns)
+    return (labels[0] if labels else None), operator.itemgetter(*_in_order(columns, names))
+
+
+def _in_order(columns: list[int], names: list[str]) -> list[int]:
+    """Sorts pixels by the numbers in their names, as some tools put pixel10 before pixel2."""
+    places = {index: [*map(int, re.findall("[0-9]{1,9}", names[index]))] for index in columns}
+    # Names such as x1y0 give the column first, and are in order already.
+    if columns == sorted(columns, key=lambda index: places[index][::-1]):
+        return columns
+    return sorted(columns, key=places.__getitem__)
 
 
 def _unnamed_columns(
