@@ -66,6 +66,12 @@ def test_the_worst_mistake_comes_first_and_many_labels_get_a_list():
     assert table.rows[1:] == [["class 7", "class 9", "2"], ["class 1", "class 2", "1"]]
 
 
+def test_filters_say_how_many_are_left_out():
+    section = images.filters({"dense1": {"kernel": np.ones((4, 1000))}}, (2, 2, 1))
+    assert "the first 32 of 1,000" in section.note
+    assert len(section.figures[0].tiles) == 32
+
+
 @given(st.lists(st.floats(0, 2.0**100, width=32), min_size=1, max_size=9), st.booleans())
 def test_any_curve_stays_inside_its_chart_and_in_order(values, logarithmic):
     chart = charts.line_chart("", "", range(1, len(values) + 1), {"a": values}, logarithmic)

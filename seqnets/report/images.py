@@ -59,6 +59,8 @@ def filters(params: Mapping[str, Any], image_shape: Sequence[int]) -> Section:
     if kernel.ndim == 2:
         kernel = kernel.reshape(*image_shape, -1)
         note = "Units of the first layer. Each has a weight of its own for every pixel."
+    if kernel.shape[-1] > MAX_TILES:
+        note += f" These are the first {MAX_TILES} of {kernel.shape[-1]:,}."
     tiles = [_tile(_signed(weights)) for weights in np.moveaxis(kernel.mean(2), 2, 0)[:MAX_TILES]]
     return Section(
         "Filters", f"{note} Red is positive, blue negative.", [Gallery(tiles, small=True)]
@@ -75,6 +77,7 @@ def feature_maps(image: np.ndarray, layers: Sequence[Any]) -> Section:
         tiles = [_tile(_signed(values)) for values in maps[:MAX_TILES]]
         galleries.append(Gallery(tiles, title, small=True))
     note = "What each convolutional layer passes on for one image. Each map has its own scale."
+    note += " Red is positive, white zero, blue negative."
     return Section("Feature maps", note, galleries)
 
 
