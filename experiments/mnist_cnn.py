@@ -68,7 +68,7 @@ class Config(TrainConfig):
             batch_size=128,
             learning_rate=0.005,
             weight_decay=0.05,
-            budget=1_140_000,
+            budget=912_000,
             eval_every=None,
         ),
     }

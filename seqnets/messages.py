@@ -11,6 +11,10 @@ class UnavailableError(UserError):
     """A catalogue's data set is neither on disk nor reachable."""
 
 
+class DivergedError(UserError):
+    """Training ended because its numbers stopped being finite."""
+
+
 def notify(text: str) -> None:
     """Progress and notices go to standard error, which leaves standard output to results."""
     print(text, file=sys.stderr, flush=True)

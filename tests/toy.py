@@ -8,7 +8,7 @@ import numpy as np
 
 from seqnets.data.dataset import Dataset
 from seqnets.layers import INFERENCE, BatchNorm, Dropout
-from seqnets.tasks.task import Mean, Outcome
+from seqnets.tasks.task import Mean, Outcome, Task
 from seqnets.training import Experiment, TrainConfig
 
 
@@ -41,12 +41,9 @@ class Model(nn.Module):
 
 
 @dataclasses.dataclass(frozen=True)
-class Regression:
+class Regression(Task):
     memory: float
     model = Model()
-
-    def inputs(self, batch):
-        return batch["inputs"]
 
     def initial_carry(self, rows):
         return np.zeros(rows, np.float32) if self.memory else None

@@ -13,6 +13,7 @@ COMMANDS = {
     "preset": "A named set of settings; other flags change it.",
     "config": "RUN/config.json: use that run's settings; other flags change them.",
     "predict": "With --workdir: a file, a folder, a list of files, or - for a prompt.",
+    "prompt": "One input to answer: with a trained --workdir, or else after training.",
     "evaluate": "With --workdir: a labelled file or folder to score.",
 }
 
@@ -24,6 +25,7 @@ class Arguments:
     preset: str | None = None
     config: str | None = None
     predict: str | None = None
+    prompt: str | None = None
     evaluate: str | None = None
 
 
@@ -41,7 +43,7 @@ def parse(config: type[TrainConfig], argv: Sequence[str]) -> Arguments:
             raise UserError(f"Write --{before}={loose[0]}: with a space, --{before} means true.")
         raise UserError(f"{loose[0]!r} is not a flag. Write --name=value, with no spaces.")
     given = {name: values[name].value for name in values if values[name].present}
-    if empty := [name for name, value in given.items() if value == ""]:
+    if empty := [name for name, value in given.items() if value == "" and name != "prompt"]:
         raise UserError(f"--{empty[0]} is empty.")
     settings = {
         name: _convert(field, given[name])
@@ -87,6 +89,6 @@ def _convert(field: Setting, value: Any) -> Any:
     if not field.many:
         return value
     try:
-        return tuple(map(field.kind, value))
+        return tuple(field.kind(item.lower()) for item in value)
     except ValueError as error:
         raise UserError(f"--{field.name} takes numbers with commas between: {error}") from error

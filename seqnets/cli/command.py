@@ -1,6 +1,5 @@
 """What `python -m experiments.NAME` does: train, predict or evaluate."""
 
-import dataclasses
 import io
 import itertools
 import json
@@ -13,7 +12,6 @@ from typing import Any
 from seqnets.cli.arguments import Arguments, help_text, parse
 from seqnets.messages import UserError, notify
 from seqnets.training import Experiment, Run, TrainConfig
-from seqnets.training.config import differences
 from seqnets.training.folder import CONFIG, RunFolder
 
 
@@ -25,10 +23,12 @@ def main(experiment: Experiment[Any], about: str | None, argv: Sequence[str] | N
         arguments = parse(experiment.config, sys.argv[1:] if argv is None else argv)
         if arguments.help:
             print(f"{about}\n{help_text(experiment.config)}")
-        elif arguments.predict or arguments.evaluate:
+        elif arguments.predict or arguments.evaluate or _only_prompts(experiment, arguments):
             _use_run(experiment, arguments)
         else:
-            experiment.run(_training_config(experiment, arguments))
+            run = experiment.run(_training_config(experiment, arguments))
+            if arguments.prompt is not None:
+                _emit(*run.predict([arguments.prompt]))
         sys.stdout.flush()
     except BrokenPipeError:
         # As with `| head`. Python's last flush must not complain again.
@@ -56,24 +56,33 @@ def _training_config(experiment: Experiment[Any], arguments: Arguments) -> Train
     return experiment.config(**settings)
 
 
+def _only_prompts(experiment: Experiment[Any], arguments: Arguments) -> bool:
+    """--prompt and --workdir, with no flag that asks for training."""
+    settings, fields = arguments.settings, experiment.config.settings()
+    return (
+        arguments.prompt is not None
+        and not (arguments.preset or arguments.config)
+        and "workdir" in settings
+        and all(fields[name].scope == "session" for name in settings)
+    )
+
+
 def _use_run(experiment: Experiment[Any], arguments: Arguments) -> None:
-    if arguments.predict and arguments.evaluate:
-        raise UserError("Give --predict or --evaluate, not both.")
+    if [arguments.predict, arguments.prompt, arguments.evaluate].count(None) < 2:
+        raise UserError("Give only one of --predict, --prompt and --evaluate.")
     settings = arguments.settings
     if "workdir" not in settings:
         raise UserError("--predict and --evaluate need the trained run's folder: --workdir=RUN.")
     run = experiment.load(settings["workdir"], settings.get("platform"))
-    asked = dataclasses.replace(
-        run.config, **{"encoding": "utf-8", **settings, "init_from": run.config.init_from}
-    )
-    if different := differences(run.config, asked):
-        raise UserError(f"A trained run keeps its settings: {different}.")
+    run = run.using(**{"encoding": "utf-8", **settings, "init_from": run.config.init_from})
     if arguments.evaluate:
-        _emit(run.evaluate(arguments.evaluate, asked.encoding))
+        _emit(run.evaluate(arguments.evaluate, run.config.encoding))
     elif arguments.predict == "-":
-        _prompt(run, asked.encoding)
+        _prompt(run, run.config.encoding)
     elif arguments.predict:
-        _emit(*run.predict(arguments.predict, asked.encoding))
+        _emit(*run.predict(arguments.predict, run.config.encoding))
+    else:
+        _emit(*run.predict([arguments.prompt]))
 
 
 def _prompt(run: Run[Any], encoding: str) -> None:
@@ -89,7 +98,8 @@ def _prompt(run: Run[Any], encoding: str) -> None:
         if not (line := sys.stdin.readline()):
             return
         try:
-            if text := line.removeprefix("\ufeff").strip():
+            text = line.removeprefix("\ufeff").rstrip("\r\n")
+            if text.strip():
                 _emit(*run.predict([text]))
         except UserError as error:
             if not interactive:

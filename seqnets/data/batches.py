@@ -8,21 +8,41 @@ import numpy as np
 
 from seqnets.data.dataset import Examples, count, take
 
+MIN_STREAM = 16  # examples that a row scores in sequence, so that few begin with no context
+
 
 @dataclasses.dataclass(frozen=True)
 class Batches:
     """Epoch after epoch of `examples`, shuffled anew for each epoch if there is a seed.
 
     There is no iterator to save: a resumed run asks for the step where it stopped.
+
+    `consecutive` examples are pieces of one stream, and each row goes on where it left off, so that
+    a state can be carried. With a seed the rows go round the stream from a random start; without,
+    they cover it exactly once.
     """
 
     examples: Examples
     size: int
     seed: int | None = None
+    consecutive: bool = False
 
     @property
     def steps_per_epoch(self) -> int:
-        return math.ceil(count(self.examples) / self.size)
+        steps = math.ceil(count(self.examples) / self.size)
+        if self.consecutive and self.seed is None:
+            return max(steps, min(count(self.examples), MIN_STREAM))
+        return steps
+
+    def rows(self, step: int) -> np.ndarray:
+        """Which examples make up a step's batch."""
+        total, (epoch, index) = count(self.examples), divmod(step, self.steps_per_epoch)
+        if not self.consecutive:
+            return _order(total, self.seed, epoch)[index * self.size : (index + 1) * self.size]
+        if self.seed is None:
+            return np.arange(index, total, self.steps_per_epoch)
+        starts = _order(total, self.seed, 0)[0] + np.arange(self.size) * total // self.size
+        return (starts + step) % total
 
     def stack(self, steps: range, length: int, rows: int) -> tuple[Examples, np.ndarray]:
         """The batches of `steps`, filled up to [length, rows, ...], and 1 for each real row.
@@ -31,10 +51,7 @@ class Batches:
         """
         chosen = np.zeros((length, rows), np.intp)
         weights = np.zeros((length, rows), np.float32)
-        for slot, step in enumerate(steps):
-            epoch, index = divmod(step, self.steps_per_epoch)
-            order = _order(count(self.examples), self.seed, epoch)
-            batch = order[index * self.size : (index + 1) * self.size]
+        for slot, batch in enumerate(map(self.rows, steps)):
             chosen[slot, : len(batch)] = batch
             weights[slot, : len(batch)] = 1
         return take(self.examples, chosen), weights

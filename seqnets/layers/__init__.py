@@ -4,6 +4,17 @@ from seqnets.layers.convolution import Conv, Pool
 from seqnets.layers.dropout import Dropout
 from seqnets.layers.mode import INFERENCE, Mode
 from seqnets.layers.normalization import BatchNorm
+from seqnets.layers.recurrent import RNN
 from seqnets.layers.summary import Summary, summarize
 
-__all__ = ["INFERENCE", "BatchNorm", "Conv", "Dropout", "Mode", "Pool", "Summary", "summarize"]
+__all__ = [
+    "INFERENCE",
+    "RNN",
+    "BatchNorm",
+    "Conv",
+    "Dropout",
+    "Mode",
+    "Pool",
+    "Summary",
+    "summarize",
+]

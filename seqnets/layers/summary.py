@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from seqnets.layers.convolution import Conv, Pool, Window
+from seqnets.layers.recurrent import RNN
 from seqnets.ops.windows import Pair, slide
 
 
@@ -32,12 +33,16 @@ class Summary:
             for name, kind, shape, parameters, field in self.layers
         ]
         header = ["layer", "kind", "output", "parameters", "receptive field"]
-        return [header, *rows, ["total", "", "", f"{self.parameters:,}", ""]]
+        columns = 5 if any(layer.receptive_field for layer in self.layers) else 4
+        total = ["total", "", "", f"{self.parameters:,}", ""]
+        return [row[:columns] for row in (header, *rows, total)]
 
     def __str__(self) -> str:
         rows = self.cells()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        line = "  ".join(f"{{:{side}{width}}}" for side, width in zip("<<>>>", widths, strict=True))
+        line = "  ".join(
+            f"{{:{side}{width}}}" for side, width in zip("<<>>>", widths, strict=False)
+        )
         return "\n".join(line.format(*row).rstrip() for row in rows)
 
 
@@ -63,8 +68,14 @@ def summarize(model: nn.Module, inputs: Any) -> Summary:
                         Layer(name, kind, (*size, output.shape[3]), parameters, view.field)
                     )
                     parameters = 0
+            elif isinstance(module, RNN):
+                for part in module.stack.parts():
+                    weights = module.variables["params"][part.name].values()
+                    shape, kind = (args[0].shape[1], part.cell.outputs), type(part.cell).__name__
+                    count = sum(values.size for values in weights)
+                    layers.append(Layer(f"{name}/{part.name}", kind, shape, count, None))
             elif parameters:
-                field = view.field if output.ndim == 4 else view.image
+                field = view.field if len(output.shape) == 4 else view.image
                 layers.append(
                     Layer(name, type(module).__name__, output.shape[1:], parameters, field)
                 )

@@ -1,5 +1,16 @@
 """Whole networks, as Flax modules: `model.apply(variables, inputs, mode)` is a pure function."""
 
 from seqnets.models.images import CNN, MLP, LeNet5, feature_maps
+from seqnets.models.sequences import CellName, LanguageModel, ManyToOne, make_cells, traces
 
-__all__ = ["CNN", "MLP", "LeNet5", "feature_maps"]
+__all__ = [
+    "CNN",
+    "MLP",
+    "CellName",
+    "LanguageModel",
+    "LeNet5",
+    "ManyToOne",
+    "feature_maps",
+    "make_cells",
+    "traces",
+]

@@ -1,15 +1,29 @@
 """Pure array functions. They need JAX alone, so they also serve NNX and Equinox models.
 
 Images are [batch, height, width, channels] and kernels are [height, width, in, out].
+Sequences are [batch, time, features].
 """
 
 from seqnets.ops.augmentation import Distortion, distort
+from seqnets.ops.cells import GRU, LSTM, Cell, Elman, Jordan, LSTMState, Step
 from seqnets.ops.convolution import conv2d, conv2d_max_pool
 from seqnets.ops.pooling import max_pool, mean_pool, min_pool
+from seqnets.ops.sampling import sample, truncate_logits
+from seqnets.ops.stacking import Stack
+from seqnets.ops.unrolling import Lookup, trace, unroll
 from seqnets.ops.windows import output_size, same_padding
 
 __all__ = [
+    "GRU",
+    "LSTM",
+    "Cell",
     "Distortion",
+    "Elman",
+    "Jordan",
+    "LSTMState",
+    "Lookup",
+    "Stack",
+    "Step",
     "conv2d",
     "conv2d_max_pool",
     "distort",
@@ -18,4 +32,8 @@ __all__ = [
     "min_pool",
     "output_size",
     "same_padding",
+    "sample",
+    "trace",
+    "truncate_logits",
+    "unroll",
 ]

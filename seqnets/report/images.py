@@ -1,19 +1,16 @@
 """The report's sections for an image classifier."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
+from seqnets.report.pixels import data_url, signed
 from seqnets.report.sections import Confusion, Gallery, Section, Table, Tile
 from seqnets.tasks.classification import confusion_matrix
 
 MAX_TILES = 32
 MAX_CLASSES_IN_MATRIX = 40
-NEGATIVE, POSITIVE = np.array([33, 102, 172]), np.array([178, 24, 43])
 
 
 def samples(images: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> Section:
@@ -61,7 +58,7 @@ def filters(params: Mapping[str, Any], image_shape: Sequence[int]) -> Section:
         note = "Units of the first layer. Each has a weight of its own for every pixel."
     if kernel.shape[-1] > MAX_TILES:
         note += f" These are the first {MAX_TILES} of {kernel.shape[-1]:,}."
-    tiles = [_tile(_signed(weights)) for weights in np.moveaxis(kernel.mean(2), 2, 0)[:MAX_TILES]]
+    tiles = [_tile(signed(weights)) for weights in np.moveaxis(kernel.mean(2), 2, 0)[:MAX_TILES]]
     return Section(
         "Filters", f"{note} Red is positive, blue negative.", [Gallery(tiles, small=True)]
     )
@@ -74,21 +71,12 @@ def feature_maps(image: np.ndarray, layers: Sequence[Any]) -> Section:
         maps = np.moveaxis(np.asarray(batch)[0], 2, 0)
         title = f"layer {number}: {len(maps)} maps of {maps.shape[1]}×{maps.shape[2]}"
         title += f", the first {MAX_TILES}" * (len(maps) > MAX_TILES)
-        tiles = [_tile(_signed(values)) for values in maps[:MAX_TILES]]
+        tiles = [_tile(signed(values)) for values in maps[:MAX_TILES]]
         galleries.append(Gallery(tiles, title, small=True))
     note = "What each convolutional layer passes on for one image. Each map has its own scale."
     note += " Red is positive, white zero, blue negative."
     return Section("Feature maps", note, galleries)
 
 
-def _signed(values: np.ndarray) -> np.ndarray:
-    """White at zero, red above it and blue below."""
-    share = values[..., None] / (np.abs(values).max() or 1)
-    colour = np.where(share > 0, POSITIVE, NEGATIVE)
-    return np.rint(255 + np.abs(share) * (colour - 255)).astype(np.uint8)
-
-
 def _tile(pixels: np.ndarray, caption: str = "") -> Tile:
-    file = io.BytesIO()
-    Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(file, "PNG")
-    return Tile(f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}", caption)
+    return Tile(data_url(pixels), caption)

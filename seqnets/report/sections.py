@@ -28,8 +28,18 @@ class Confusion(NamedTuple):
     counts: Sequence[Sequence[int]]
 
 
+class Passage(NamedTuple):
+    text: str
+
+
+class Heatmap(NamedTuple):
+    title: str
+    source: str  # a data URL, with one column of pixels for each token
+    tokens: Sequence[str]
+
+
 @dataclasses.dataclass(frozen=True)
 class Section:
     title: str
     note: str
-    figures: Sequence[Chart | Table | Gallery | Confusion]
+    figures: Sequence[Chart | Table | Gallery | Confusion | Passage | Heatmap]

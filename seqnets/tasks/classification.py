@@ -6,17 +6,16 @@ from typing import Any
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
 
 from seqnets.layers import Mode
-from seqnets.tasks.task import Batch, Mean, Outcome, Variables
+from seqnets.tasks.task import Batch, Outcome, Task, Variables, example_means
 
 
 @dataclasses.dataclass(frozen=True)
-class Classification:
+class Classification(Task):
     """Cross-entropy and accuracy on batches of "inputs" and "labels"."""
 
     model: nn.Module
@@ -28,9 +27,6 @@ class Classification:
     def inputs(self, batch: Batch) -> Array:
         return batch["inputs"] * np.float32(self.input_scale)
 
-    def initial_carry(self, rows: int) -> None:
-        return None
-
     def apply(self, variables: Variables, carry: None, batch: Batch, mode: Mode) -> Outcome:
         inputs, labels = self.inputs(batch), batch["labels"]
         if mode.training and self.augment:
@@ -39,13 +35,12 @@ class Classification:
         targets = optax.smooth_labels(
             jax.nn.one_hot(labels, len(self.labels)), self.label_smoothing
         )
-        weights = jnp.ones(len(labels)) if mode.weights is None else mode.weights
         scores = {
             "loss": optax.softmax_cross_entropy(logits, targets),
             "accuracy": logits.argmax(-1) == labels,
         }
         return Outcome(
-            metrics={name: Mean((weights * x).sum(), weights.sum()) for name, x in scores.items()},
+            metrics=example_means(scores, mode),
             outputs={"probabilities": jax.nn.softmax(logits)},
             stats=changed.get("stats", {}),
             carry=None,
@@ -59,6 +54,8 @@ class Classification:
 
     def inherit(self, fresh: Variables, source: "Classification", trained: Variables) -> Variables:
         """Labels that both tasks know keep their part of the head; new ones start afresh."""
+        if "head" not in fresh["params"] or "head" not in trained["params"]:
+            return trained
         shared = [label for label in self.labels if label in source.labels]
         new, old = ([task.labels.index(label) for label in shared] for task in (self, source))
         head = jax.tree.map(np.array, fresh["params"]["head"])

@@ -15,6 +15,7 @@ from seqnets.messages import UserError
 # What a setting belongs to. The run folder keeps all but "session"; a run resumes only with the
 # "model" and "recipe" settings that it began with; "data" is compared by content.
 Scope = Literal["model", "recipe", "data", "length", "session"]
+Schedule = Literal["constant", "linear", "cosine"]
 
 
 def setting(
@@ -70,8 +71,14 @@ class Setting(NamedTuple):
         return self.kind(value)
 
 
+class _WithImplied(type):
+    # A dataclass cannot tell a given value from its default, so this must happen before __init__.
+    def __call__(cls: Any, **given: Any) -> Any:
+        return type.__call__(cls, **{**cls.implied(given), **given})
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class TrainConfig:
+class TrainConfig(metaclass=_WithImplied):
     """An experiment subclasses this, adds its own settings and may change the defaults."""
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
@@ -102,7 +109,7 @@ class TrainConfig:
 
     optimizer: Literal["adam", "sgd", "momentum", "rmsprop"] = setting("adam", "The update rule.")
     learning_rate: float = setting(1e-3, "The highest rate of the schedule.", least=1e-12)
-    schedule: Literal["constant", "linear", "cosine"] = setting(
+    schedule: Schedule = setting(
         "constant", "How the rate falls after the warm-up, to a hundredth."
     )
     warmup: float = setting(0.0, "Share of the schedule spent rising.", least=0, below=1)
@@ -113,7 +120,9 @@ class TrainConfig:
     clip_norm: float = setting(0.0, "The longest gradient allowed; 0 for no clipping.", least=0)
 
     eval_every: int | None = setting(
-        None, "Steps between log lines, validation and checkpoints. Default: an epoch.", least=1
+        None,
+        "Steps between log lines and validations. Default: an epoch, or an eighth of the run.",
+        least=1,
     )
     patience: int = setting(
         0, "Stop after this many validations with no lower loss; 0 for never.", least=0
@@ -134,6 +143,11 @@ class TrainConfig:
             "".encode(self.encoding)
         except LookupError as error:
             raise UserError(f"--encoding={self.encoding} is not a text encoding.") from error
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Other defaults that the given settings call for, such as those of a data set."""
+        return {}
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:

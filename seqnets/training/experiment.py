@@ -42,6 +42,8 @@ class Experiment(Generic[Config]):
     build: Callable[[Config, Any], Task]  # from the settings and that encoder
     # The report's own sections, from the scored examples and the model's outputs for them.
     illustrate: Callable[[Run[Config], Examples, Examples], Sequence[Section]] = lambda *_: ()
+    # Predicts where one pass of the task will not do, as in generating text.
+    answer: Callable[[Run[Config], Examples], list[dict[str, Any]]] | None = None
 
     def run(self, config: Config | None = None) -> Run[Config]:
         """Trains, or resumes what `config.workdir` holds, then scores and writes the report."""
@@ -67,7 +69,7 @@ class Experiment(Generic[Config]):
                     config = continued_config(folder, saved, config, data)
             if is_finished(folder, config, data):
                 notify(f"{folder.path} is finished already.")
-                run = self.load(folder.path, config.platform)
+                run = self.load(folder.path, config.platform).using(**config.values("session"))
             else:
                 run = self._train(folder, config, data, started)
         print(results.result_line(run.result, folder.path / REPORT))
@@ -89,9 +91,8 @@ class Experiment(Generic[Config]):
         task = self.build(config, encoder)
         shapes = jax.eval_shape(lambda: initial_variables(task, jax.random.key(0), encoder.blank()))
         arrays, _ = checkpoints.read(folder.path / MODEL)
-        return Run(
-            folder, config, encoder, task, checkpoints.fill(shapes, arrays, folder.path / MODEL)
-        )
+        variables = checkpoints.fill(shapes, arrays, folder.path / MODEL)
+        return Run(folder, config, encoder, task, variables, self.answer)
 
     def read_config(self, path: Path, **changes: Any) -> Config:
         experiment, settings = read_config(path)
@@ -143,7 +144,7 @@ class Experiment(Generic[Config]):
             (folder.path / outdated).unlink(missing_ok=True)
 
         snapshot = trainer.fit(snapshot, folder)
-        run = Run(folder, config, data.encoder, task, snapshot.model)
+        run = Run(folder, config, data.encoder, task, snapshot.model, self.answer)
         results.write(self.name, run, trainer, snapshot, self.illustrate, started)
         return run
 

@@ -1,8 +1,11 @@
 """How long a run is."""
 
+import math
 from typing import NamedTuple
 
 from seqnets.training.config import TrainConfig
+
+MIN_VALIDATIONS = 8
 
 
 class Plan(NamedTuple):
@@ -19,4 +22,5 @@ def make_plan(config: TrainConfig, steps_per_epoch: int) -> Plan:
     if config.steps:
         steps = min(config.steps, steps) if config.epochs else config.steps
     horizon = (config.schedule_epochs or epochs) * steps_per_epoch
-    return Plan(steps, horizon, steps_per_epoch, config.eval_every or steps_per_epoch)
+    eval_every = config.eval_every or min(steps_per_epoch, math.ceil(horizon / MIN_VALIDATIONS))
+    return Plan(steps, horizon, steps_per_epoch, eval_every)

@@ -70,7 +70,8 @@ def _tensorboard(path: Path | None, logged: int) -> Iterator[Callable[[Mapping[s
     with check_tensorboard().SummaryWriter(str(path), purge_step=logged + 1) as writer:
 
         def record(line: Mapping[str, Any]) -> None:
-            writer.add_scalar("learning_rate", line["learning_rate"], line["step"])
+            for name in ("learning_rate", "gradient_norm"):
+                writer.add_scalar(name, line[name], line["step"])
             for part in PARTS.keys() & line.keys():
                 for name in line[part].keys() - {"examples"}:
                     writer.add_scalar(f"{name}/{part}", line[part][name], line["step"])

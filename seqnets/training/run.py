@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -11,8 +11,9 @@ import flax.linen as nn
 from seqnets.data import files
 from seqnets.data.dataset import Encoder, Examples, count
 from seqnets.layers import Summary, summarize
+from seqnets.messages import UserError
 from seqnets.tasks.task import Task, Variables
-from seqnets.training.config import TrainConfig
+from seqnets.training.config import TrainConfig, differences
 from seqnets.training.devices import set_up_devices
 from seqnets.training.evaluation import BATCH_SIZE, Evaluation, Evaluator, Scores
 from seqnets.training.folder import RESULT, RunFolder
@@ -29,6 +30,7 @@ class Run(Generic[Config]):
     encoder: Encoder
     task: Task
     variables: Variables
+    answer: "Callable[[Run[Config], Examples], list[dict[str, Any]]] | None" = None
     _evaluators: dict[int, Evaluator] = dataclasses.field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
@@ -56,6 +58,13 @@ class Run(Generic[Config]):
     def summary(self) -> Summary:
         return summarize(self.model, self.task.inputs(self.encoder.blank()))
 
+    def using(self, **settings: Any) -> "Run[Config]":
+        """The same model with other settings for using it, such as `temperature`."""
+        config = dataclasses.replace(self.config, **settings)
+        if different := differences(self.config, config):
+            raise UserError(f"A trained run keeps its settings: {different}.")
+        return dataclasses.replace(self, config=config)
+
     def predict(
         self, inputs: str | Path | Sequence[Any], encoding: str = "utf-8"
     ) -> list[dict[str, Any]]:
@@ -68,7 +77,10 @@ class Run(Generic[Config]):
         else:
             names = [str(x) if isinstance(x, str | Path) else i for i, x in enumerate(inputs)]
             examples = self.encoder.encode(inputs)
-        records = self.task.decode(self._apply(examples).outputs)
+        if self.answer:
+            records = self.answer(self, examples)
+        else:
+            records = self.task.decode(self._apply(examples).outputs)
         return [{"input": name, **record} for name, record in zip(names, records, strict=True)]
 
     def evaluate(self, path: str | Path, encoding: str = "utf-8") -> Scores:

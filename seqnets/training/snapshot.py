@@ -1,16 +1,15 @@
 """Everything that a run needs to go on, saved as one file so that its parts always agree."""
 
 import dataclasses
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from seqnets.messages import UserError
-from seqnets.tasks.task import Mean, Variables
+from seqnets.tasks.task import Variables
 from seqnets.training import checkpoints
 from seqnets.training.folder import CHECKPOINT, MODEL, RunFolder
-from seqnets.training.steps import State
+from seqnets.training.steps import State, Totals
 
 
 @dataclasses.dataclass
@@ -19,22 +18,30 @@ class Progress:
     lines: int = 0  # of metrics.jsonl
     learning_rate: float = 0.0
     sums: dict[str, list[float]] = dataclasses.field(default_factory=dict)  # since the last line
+    gradient_norm: float = 0.0  # the largest since the last line
     best_loss: float | None = None
     best_step: int | None = None
     since_best: int = 0  # validations
     train_seconds: float = 0.0
 
-    def add_step(self, metrics: Mapping[str, Mean], rates: np.ndarray, slot: int) -> None:
+    def add_step(self, totals: Totals, slot: int) -> None:
         """Adds one step at a time, so the sums do not depend on where a run was stopped."""
         self.step += 1
-        self.learning_rate = float(str(rates[slot]))
-        for name, mean in metrics.items():
+        self.learning_rate = float(str(totals.learning_rate[slot]))
+        self.gradient_norm = max(self.gradient_norm, float(str(totals.gradient_norm[slot])))
+        for name, mean in totals.metrics.items():
             total, weight = self.sums.get(name, (0.0, 0.0))
             self.sums[name] = [total + float(mean.total[slot]), weight + float(mean.weight[slot])]
 
-    def take_means(self) -> dict[str, float]:
-        sums, self.sums = self.sums, {}
-        return {name: total / (weight or 1) for name, (total, weight) in sums.items()}
+    def take_line(self) -> dict[str, Any]:
+        """What happened since the last line of metrics.jsonl."""
+        line = {
+            "learning_rate": self.learning_rate,
+            "gradient_norm": self.gradient_norm,
+            "train": {name: total / (weight or 1) for name, (total, weight) in self.sums.items()},
+        }
+        self.sums, self.gradient_norm = {}, 0.0
+        return line
 
     @classmethod
     def read(cls, folder: RunFolder) -> "Progress":

@@ -8,7 +8,7 @@ import optax
 from jax import Array, lax
 
 from seqnets.layers import Mode
-from seqnets.tasks.task import Batch, Task, Variables
+from seqnets.tasks.task import Batch, Mean, Task, Variables
 from seqnets.training.devices import AXIS
 from seqnets.training.programs import Step
 
@@ -21,6 +21,14 @@ class State(NamedTuple):
     key: Any  # the run's random key, as plain numbers; it never changes
     variables: Variables
     optimizer: Any
+
+
+class Totals(NamedTuple):
+    """What a training step reports."""
+
+    metrics: dict[str, Mean]
+    learning_rate: Array
+    gradient_norm: Array  # before clipping
 
 
 def initial_variables(task: Task, key: Array, example: Batch) -> Variables:
@@ -61,7 +69,7 @@ def train_step(
         params = jax.tree.map(lambda value, slope: value - rate * slope, params, descent)
         variables = {"params": params, "stats": outcome.stats}
         state = State(state.step + 1, state.key, variables, optimizer)
-        return state, outcome.carry, (metrics, rate), None
+        return state, outcome.carry, Totals(metrics, rate, optax.tree.norm(gradients)), None
 
     return step
 

@@ -14,7 +14,7 @@ import numpy as np
 from seqnets.data.batches import Batches
 from seqnets.data.dataset import Dataset, count, take
 from seqnets.layers import summarize
-from seqnets.messages import UserError, notify
+from seqnets.messages import DivergedError, notify
 from seqnets.tasks.task import Task
 from seqnets.training import steps
 from seqnets.training.config import TrainConfig
@@ -28,6 +28,7 @@ from seqnets.training.progress import Display, display
 from seqnets.training.snapshot import Snapshot
 
 CHECKPOINT_SECONDS = 60  # the most work that a kill can cost, however rare validation is
+CALL_SECONDS = 1  # how long the progress bar and Ctrl-C wait for the devices
 
 
 class Trainer:
@@ -38,7 +39,8 @@ class Trainer:
     ) -> None:
         started = time.perf_counter()
         self.task, self.data, self.config = task, data, config
-        self.batches = Batches(data.train, min(config.batch_size, count(data.train)), config.seed)
+        size, carries = min(config.batch_size, count(data.train)), task.initial_carry(1) is not None
+        self.batches = Batches(data.train, size, config.seed, consecutive=carries)
         self.plan = make_plan(config, self.batches.steps_per_epoch)
         self.mesh = make_mesh(devices, self.batches.size)
         rows, example = padded_rows(self.batches.size, self.mesh), take(data.train, slice(1))
@@ -55,6 +57,7 @@ class Trainer:
         self.summary = summarize(task.model, task.inputs(example))
         for compiled in (self._initial, self.program.compiled, self.evaluate.program.compiled):
             compiled.result()
+        self._steps_in_call = 1
         self.compile_seconds = time.perf_counter() - started
 
     def start(self) -> Snapshot:
@@ -102,13 +105,18 @@ class Trainer:
         progress, started = snapshot.progress, time.perf_counter()
         state, carry = self.program.place(snapshot.state, snapshot.carry)
         while True:
-            span = range(progress.step, min(progress.step + self.program.length, due))
+            called = time.perf_counter()
+            span = range(progress.step, min(progress.step + self._steps_in_call, due))
             state, carry, totals, _ = self.program(state, carry, self.batches, span)
-            metrics, rates = jax.device_get(totals)
+            totals = jax.device_get(totals)
+            finite = np.isfinite([totals.metrics["loss"].total, totals.gradient_norm])
             for slot in range(len(span)):
-                if not np.isfinite(metrics["loss"].total[slot]):
-                    raise _diverged("loss", span[slot] + 1, snapshot)
-                progress.add_step(metrics, rates, slot)
+                if not finite[:, slot].all():
+                    what = "gradient" if finite[0, slot] else "loss"
+                    raise _diverged(what, span[slot] + 1, snapshot)
+                progress.add_step(totals, slot)
+            affordable = len(span) * CALL_SECONDS / (time.perf_counter() - called)
+            self._steps_in_call = int(np.clip(affordable, 1, self.program.length))
             shown.advance(progress.step)
             if progress.step == due or caught or time.perf_counter() > started + CHECKPOINT_SECONDS:
                 break
@@ -123,8 +131,7 @@ class Trainer:
         line: dict[str, Any] = {
             "step": progress.step,
             "epoch": round(progress.step / self.plan.steps_per_epoch, 4),
-            "learning_rate": progress.learning_rate,
-            "train": progress.take_means(),
+            **progress.take_line(),
         }
         if self.data.valid is not None:
             line["valid"] = self.evaluate(variables, self.data.valid).scores
@@ -137,10 +144,10 @@ class Trainer:
         shown.log(line)
 
 
-def _diverged(what: str, step: int, snapshot: Snapshot) -> UserError:
+def _diverged(what: str, step: int, snapshot: Snapshot) -> DivergedError:
     saved = int(snapshot.state.step)
     kept = f"The checkpoint of step {saved:,} is kept." if saved else "Nothing was saved."
-    return UserError(
+    return DivergedError(
         f"Training diverged: the {what} stopped being finite at step {step:,}. {kept}\n"
         "Try a lower --learning_rate, or --clip_norm=1."
     )

@@ -1,0 +1,154 @@
+"""Predicts the next character or word of any text, and writes more of it.
+
+python -m experiments.language_model                   # Shakespeare, by characters
+python -m experiments.language_model --preset=best
+python -m experiments.language_model --data=ptb        # the Penn Treebank, by words
+python -m experiments.language_model --data=my_book.txt --unit=word
+python -m experiments.language_model --workdir=RUN --prompt="ROMEO:" --temperature=0.7
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar, cast
+
+import jax
+import numpy as np
+
+from experiments._recurrent import MAX_HIDDEN, RecurrentConfig
+from seqnets import models, ops
+from seqnets.data import running_text
+from seqnets.data.dataset import Dataset, Examples
+from seqnets.data.running_text import TextEncoder
+from seqnets.data.vocabulary import UNKNOWN, Unit
+from seqnets.messages import UserError
+from seqnets.models import generation
+from seqnets.report import sequences as figures
+from seqnets.report.sections import Passage, Section
+from seqnets.tasks.next_token import NextToken
+from seqnets.training import Experiment, Run, setting
+from seqnets.training.config import Schedule
+
+WORDS: dict[str, Any] = dict(
+    hidden=256, embedding=256, tied=True, window=32, dropout=0.25, embedding_dropout=0.25
+) | dict(learning_rate=0.004, budget=175_000)
+SAMPLE: dict[str, Any] = dict(hidden=128, embedding=64, budget=16_000)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(RecurrentConfig):
+    hidden: int = 384
+    batch_size: int = 32
+    budget: int = 94_000
+    learning_rate: float = 0.006
+    schedule: Schedule = "linear"
+    warmup: float = 0.02
+    weight_decay: float = 0.1
+    clip_norm: float = 1.0
+    patience: int = 5
+
+    unit: Unit = setting(
+        "character",
+        "What a token is; spaced is for text that is tokenised already. Words get other defaults.",
+        scope="model",
+    )
+    vocabulary: int = setting(10_000, "The most tokens to tell apart.", least=3, below=1_000_000)
+    window: int = setting(64, "Steps that a gradient goes back.", least=1, below=100_000)
+    embedding: int = setting(64, "Numbers for a token.", scope="model", least=1, below=MAX_HIDDEN)
+    tied: bool = setting(False, "The embedding is also the output layer.", scope="model")
+    dropout: float = setting(0.0, "Share dropped after each layer.", least=0, below=1)
+    embedding_dropout: float = setting(0.0, "Share of an embedding dropped.", least=0, below=1)
+    recurrent_dropout: float = setting(0.0, "Share of the feedback dropped.", least=0, below=1)
+
+    length: int = setting(300, "Tokens to write.", scope="session", least=1, below=10_000_000)
+    temperature: float = setting(0.8, "0 takes the likeliest token.", scope="session", least=0)
+    top_k: int = setting(0, "Draw from this many tokens; 0 for all.", scope="session", least=0)
+    top_p: float = setting(1.0, "Draw from the likeliest that add up to this.", scope="session")
+    sample_seed: int = setting(0, "For the draws.", scope="session", least=0, below=2**31)
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "best": dict(hidden=512, layers=2, dropout=0.2, learning_rate=0.004, budget=250_000)
+    }
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        unit = given.get("unit", "spaced" if given.get("data") == "ptb" else "character")
+        for_words = {} if unit == "character" else WORDS
+        return {"unit": unit, **for_words, **(SAMPLE if given.get("data") == "sample" else {})}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.top_p <= 1:
+            raise UserError(f"--top_p must be above 0 and at most 1, not {self.top_p}.")
+
+
+def load_data(source: str, config: Config) -> Dataset:
+    tokens = config.unit, config.vocabulary, config.window
+    return running_text.load(source, *tokens, config.valid_fraction, config.encoding)
+
+
+def build(config: Config, encoder: TextEncoder) -> NextToken:
+    size = len(encoder.tokens)
+    cells = models.make_cells(
+        config.cell, config.hidden, config.layers, None if config.tied else size, forget_bias=0.0
+    )
+    stack = ops.Stack(cells, dropout=config.dropout, recurrent_dropout=config.recurrent_dropout)
+    model = models.LanguageModel(
+        stack, size, config.embedding, config.tied, config.dropout, config.embedding_dropout
+    )
+    return NextToken(model, encoder.tokens)
+
+
+def answer(run: Run[Config], prompts: Examples) -> list[dict[str, Any]]:
+    """Each prompt's continuation, and the five likeliest tokens to come next."""
+    config, encoder, records = run.config, cast(TextEncoder, run.encoder), []
+    sampling = generation.Sampling(
+        config.length, config.temperature, config.top_k, config.top_p, banned=(UNKNOWN,)
+    )
+    variables = jax.device_put(run.variables)
+    for ids in prompts["tokens"]:
+        logits, state = generation.read_prompt(run.model, variables, ids)
+        drawn = generation.generate(
+            run.model, variables, logits, state, config.sample_seed, sampling
+        )
+        records.append(
+            {
+                "prediction": encoder.text(drawn.tolist(), after=ids[-1]),
+                "next": generation.likeliest(logits, encoder.tokens, sampling.banned),
+            }
+        )
+    return records
+
+
+def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[Section]:
+    encoder = cast(TextEncoder, run.encoder)
+    ids = examples["tokens"][:54, 1:].ravel()[:54]
+    ids = ids[ids >= 0]
+    prompts = [ids[: len(ids) * share // 4] for share in range(5)]
+    records = answer(run, {"tokens": np.fromiter(map(encoder.at_line_start, prompts), object)})
+    print(records[0]["prediction"])
+    note = f"Written from nothing, at temperature {run.config.temperature}."
+    return [
+        Section("Sample", note, [Passage(records[0]["prediction"])]),
+        figures.next_tokens([encoder.text(prompt) for prompt in prompts[1:]], records[1:]),
+        figures.gates(
+            models.traces(run.model, run.variables, ids[None]), [encoder.tokens[i] for i in ids]
+        ),
+    ]
+
+
+EXPERIMENT = Experiment(
+    name="language_model",
+    config=Config,
+    default_data="tiny_shakespeare",
+    load_data=load_data,
+    encoder=TextEncoder,
+    build=build,
+    illustrate=illustrate,
+    answer=answer,
+)
+run, load = EXPERIMENT.run, EXPERIMENT.load
+
+if __name__ == "__main__":
+    from seqnets.cli import main
+
+    main(EXPERIMENT, __doc__)

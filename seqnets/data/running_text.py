@@ -1,0 +1,154 @@
+"""Running text for a language model: Shakespeare, the Penn Treebank, a sample or a user's files."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seqnets.data import catalogue, files
+from seqnets.data.dataset import Dataset, Examples
+from seqnets.data.vocabulary import NEWLINE, PATTERNS, UNKNOWN, Unit, Vocabulary
+from seqnets.messages import UserError, notify
+
+NAMES = ("tiny_shakespeare", "ptb")
+PADDING = -1
+MAX_CHARACTERS = 500_000_000
+MIN_TOKENS = 8
+SAMPLE_CHARACTERS = 100_000
+DOCUMENTS = {".doc", ".docx", ".odt", ".pdf", ".rtf", ".epub", ".xls", ".xlsx", ".zip", ".wps"}
+TEXTS = {".txt", ".text", ".md", ".rst", ".tokens", ""}
+
+
+@dataclasses.dataclass(frozen=True)
+class TextEncoder(Vocabulary):
+    """A text becomes consecutive rows of `window` + 1 tokens; each row's last begins the next."""
+
+    window: int
+
+    def windows(self, text: str) -> Examples:
+        """A line end goes first, so that the first token is scored too."""
+        ids = self.ids(text)
+        spare = np.full(-len(ids) % self.window, PADDING, np.int32)
+        stream = np.concatenate([self.at_line_start(ids), spare])
+        rows = np.lib.stride_tricks.sliding_window_view(stream, self.window + 1)
+        return {"tokens": rows[:: self.window]}
+
+    def blank(self) -> Examples:
+        return {"tokens": np.zeros((1, self.window + 1), np.int32)}
+
+    def encode(self, inputs: Sequence[Any]) -> Examples:
+        """Prompts, each of its own length and read as the start of a line."""
+        if wrong := [prompt for prompt in inputs if not isinstance(prompt, str)]:
+            raise UserError(f"A prompt must be text, not {wrong[0]!r}.")
+        return {"tokens": np.fromiter(map(self.at_line_start, map(self.ids, inputs)), object)}
+
+    def at_line_start(self, ids: np.ndarray) -> np.ndarray:
+        return np.insert(ids, 0, NEWLINE)
+
+    def read_inputs(self, path: Path, encoding: str) -> tuple[list[str], Examples]:
+        lines = [line for file in _texts(path) for _, line in files.numbered_lines(file, encoding)]
+        if not lines:
+            raise UserError(f"{path} holds no prompts. Write one on each line.")
+        return lines, self.encode(lines)
+
+    def read_labelled(self, path: Path, encoding: str) -> Examples:
+        return self.windows(_read(path, encoding))
+
+    def describe(self, examples: Examples) -> str:
+        targets = examples["tokens"][:, 1:]
+        real = np.count_nonzero(targets != PADDING)
+        opening = [self.tokens[index] for index in targets[0, :12] if index != PADDING]
+        return (
+            f"An example is {self.window} tokens; training has {real:,} in all. The vocabulary "
+            f"has {len(self.tokens):,}, and {np.count_nonzero(targets == UNKNOWN) / real:.2%} of "
+            f"the training tokens are unknown.\nThe text begins: {opening}"
+        )
+
+
+def load(
+    source: str, unit: Unit, size: int, window: int, valid_fraction: float, encoding: str
+) -> Dataset:
+    """With no validation part, the end of the training text is held out."""
+    if source == "sample":
+        parts = {"train": _sample()}
+    elif source in NAMES:
+        paths = catalogue.fetch(source)
+        named = files.find_parts(paths) or {"train": paths[0]}
+        parts = {part: _read(path, "utf-8") for part, path in named.items()}
+    elif (path := Path(source).expanduser()).exists():
+        parts = {part: _read(found, encoding) for part, found in _parts(path).items()}
+        source = str(path.resolve())
+    else:
+        raise UserError(
+            f"--data={source} is not {', '.join(NAMES)}, sample, or a file or folder that exists."
+        )
+    if "valid" not in parts and valid_fraction:
+        parts["train"], parts["valid"] = _cut(parts["train"], unit, 1 - valid_fraction)
+    if len(parts) == 1:
+        raise UserError(f"{source} has no part to score on, so --valid_fraction must be above 0.")
+    encoder = TextEncoder(unit, Vocabulary.build(parts["train"], unit, size).tokens, window)
+    for part, text in parts.items():
+        if len(encoder.ids(text.strip()[:100_000])) < (MIN_TOKENS if part == "train" else 1):
+            raise UserError(
+                f"{source} is too short: it needs {MIN_TOKENS} tokens to train on and one to score."
+            )
+    return Dataset(source, encoder, **{part: encoder.windows(text) for part, text in parts.items()})
+
+
+def _cut(text: str, unit: Unit, share: float) -> tuple[str, str]:
+    at = int(len(text) * share)
+    if unit != "character" and (token := PATTERNS[unit].match(text, at)):
+        at = token.end()
+    return text[:at], text[at:]
+
+
+def _parts(path: Path) -> dict[str, Path]:
+    if not path.is_dir():
+        return {"train": path}
+    entries = [p for p in files.children(path) if p.is_dir() or files.suffix(p) in TEXTS]
+    # A book called "The Night Train" does not make a folder of books a split set.
+    named = [p for p in entries if files.find_parts([p])]
+    if len(named) < 2 or "train" not in (parts := files.find_parts(named)):
+        return {"train": path}
+    if others := [entry.name for entry in entries if entry not in named]:
+        notify(f"Passed over in {path}, as neither train, valid nor test: {', '.join(others)}.")
+    return parts
+
+
+def _texts(path: Path) -> list[Path]:
+    if files.suffix(path) in DOCUMENTS and not path.is_dir():
+        raise UserError(f"{path} is not plain text. Save it as a .txt file.")
+    if not path.is_dir():
+        return [path]
+    found = list(files.descendants(path))
+    if others := [file for file in found if files.suffix(file) not in TEXTS]:
+        notify(f"Passed over {len(others)} in {path} that are not .txt or .md: {others[0]}.")
+    return [file for file in found if files.suffix(file) in TEXTS]
+
+
+def _read(path: Path, encoding: str) -> str:
+    """A file's text, or a folder's texts in order, each starting on a new line."""
+    pieces: list[str] = []
+    room = MAX_CHARACTERS
+    for file in _texts(path):
+        if pieces and not pieces[-1].endswith("\n"):
+            pieces.append("\n")
+        with files.opened(file, encoding) as stream:
+            while piece := stream.read(1 << 24):
+                if "\0" in piece:
+                    raise UnicodeError  # binary, or UTF-16 with no mark: `opened` words it
+                if (room := room - len(piece)) < 0:
+                    raise UserError(f"{path} is past the limit of {MAX_CHARACTERS:,} characters.")
+                pieces.append(piece.replace("\ufeff", ""))
+    if not any(piece.strip() for piece in pieces):
+        raise UserError(f"{path} holds no text.")
+    return "".join(pieces)
+
+
+def _sample() -> str:
+    """The start of the language reference that Python ships for `help()`."""
+    from pydoc_data.topics import topics
+
+    return "\n".join(topics.values())[:SAMPLE_CHARACTERS]

@@ -1,0 +1,67 @@
+"""Text into tokens, tokens into numbers, and back."""
+
+import collections
+import dataclasses
+import functools
+import itertools
+import re
+from collections.abc import Iterable
+from typing import Literal, Self
+
+import numpy as np
+
+Unit = Literal["character", "word", "spaced"]
+
+UNKNOWN, NEWLINE = 0, 1
+SPECIAL = ["<unk>", "\n"]
+
+# Scripts written without spaces (Han and kana) and their punctuation: each sign is a token.
+UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uffef\U00020000-\U000323af"
+PUNCTUATION = r"!-/:-@\[-`{-~\u00a1\u00ab\u00bb\u00bf\u2010-\u205e"
+LETTERS = rf"[^\s{PUNCTUATION}{UNSPACED}]+"
+PATTERNS = {
+    "character": re.compile(".", re.DOTALL),
+    "word": re.compile(rf"{LETTERS}(?:(?:['\u2019-]|(?<=\d)[.,:](?=\d)){LETTERS})*|\n|\S"),
+    "spaced": re.compile(r"\S+|\n"),
+}
+NO_SPACE = re.compile(
+    rf" (?=[,.;:!?)\]\u201d])|(?<=[(\[\u201c]) | (?=[{UNSPACED}])|(?<=[{UNSPACED}]) "
+)
+
+
+def tokenize(text: str, unit: Unit) -> Iterable[str]:
+    """Characters; words and punctuation; or whatever white space separates. Line ends are tokens.
+
+    >>> list(tokenize("Don't panic, 鱼离不开water!", "word"))
+    ["Don't", 'panic', ',', '鱼', '离', '不', '开', 'water', '!']
+    """
+    return text if unit == "character" else map(re.Match.group, PATTERNS[unit].finditer(text))
+
+
+@dataclasses.dataclass(frozen=True)
+class Vocabulary:
+    unit: Unit
+    tokens: list[str]
+
+    @classmethod
+    def build(cls, text: str, unit: Unit, size: int) -> Self:
+        """The commonest tokens of a text, after the unknown token and the line end."""
+        counts = collections.Counter(tokenize(text, unit))
+        common = [token for token, _ in counts.most_common() if token not in SPECIAL]
+        return cls(unit, (SPECIAL + common)[:size])
+
+    @functools.cached_property
+    def _index(self) -> dict[str, int]:
+        return {token: index for index, token in enumerate(self.tokens)}
+
+    def ids(self, text: str) -> np.ndarray:
+        found = map(self._index.get, tokenize(text, self.unit), itertools.repeat(UNKNOWN))
+        return np.fromiter(found, np.int32)
+
+    def text(self, ids: Iterable[int], after: int = NEWLINE) -> str:
+        """The tokens as they would be written following the token `after`."""
+        tokens = [self.tokens[index] for index in (after, *ids)]
+        text = ("" if self.unit == "character" else " ").join(tokens)
+        if self.unit != "character":
+            text = re.sub(" ?\n ?", "\n", text)
+        return (NO_SPACE.sub("", text) if self.unit == "word" else text)[len(tokens[0]) :]

@@ -1,0 +1,111 @@
+"""Recurrent models."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import flax.linen as nn
+import jax
+from jax import Array
+
+from seqnets import ops
+from seqnets.layers import INFERENCE, RNN, Dropout, Mode
+from seqnets.ops.stacking import States
+
+CellName = Literal["elman", "jordan", "lstm", "gru"]
+CELLS = {"elman": ops.Elman, "jordan": ops.Jordan, "lstm": ops.LSTM, "gru": ops.GRU}
+MAX_FED_BACK_CLASSES = 256  # past this, a readout inside the loop costs more than the layer
+
+
+def make_cells(
+    name: CellName, hidden: int, layers: int, classes: int | None = None, **options: Any
+) -> list[ops.Cell]:
+    """Cells by name, each taking the `options` that it knows.
+
+    Given the `classes` to predict at every step, a top Jordan layer feeds back its prediction.
+    """
+    known = {field.name for field in dataclasses.fields(CELLS[name])}
+    cell = CELLS[name](hidden, **{key: value for key, value in options.items() if key in known})
+    if isinstance(cell, ops.Jordan) and classes and classes <= MAX_FED_BACK_CLASSES:
+        return [*[cell] * (layers - 1), dataclasses.replace(cell, classes=classes)]
+    return [cell] * layers
+
+
+class ManyToOne(nn.Module):
+    """Reads a sequence [batch, time, features] and gives `outputs` numbers for all of it."""
+
+    stack: ops.Stack
+    outputs: int
+
+    @nn.compact
+    def __call__(self, inputs: Array, mode: Mode = INFERENCE, **options: Array | None) -> Array:
+        last = RNN(self.stack, name="rnn")(inputs, mode, **options).last
+        return last if _emits_logits(self.stack) else nn.Dense(self.outputs, name="head")(last)
+
+
+class LanguageModel(nn.Module):
+    """From ids [batch, time] to the next token's logits at every step, and the state after them.
+
+    With `tied`, the embedding is also the output layer's weights (Press and Wolf 2017).
+    """
+
+    stack: ops.Stack
+    vocabulary: int
+    embedding: int
+    tied: bool = False
+    dropout: float = 0.0  # on the top layer's output
+    embedding_dropout: float = 0.0
+
+    @nn.compact
+    def __call__(
+        self,
+        ids: Array,
+        mode: Mode = INFERENCE,
+        state: States | None = None,
+        **options: Array | None,
+    ) -> tuple[Array, States]:
+        if self.stack.bidirectional:
+            raise ValueError("A bidirectional language model would see the token that it predicts.")
+        table = Embedding(self.vocabulary, self.embedding, name="embedding")(ids).table
+        # Small enough to start as an output layer, and scaled up to drive the cells.
+        inputs: Any = ops.Lookup(table * self.embedding**0.5, ids)
+        if mode.training and self.embedding_dropout:
+            inputs = Dropout(self.embedding_dropout)(table[ids] * self.embedding**0.5, mode)
+        values, _, state = RNN(self.stack, name="rnn")(inputs, mode, state, **options)
+        if _emits_logits(self.stack):
+            return values, state
+        values = Dropout(self.dropout)(values, mode)
+        if not self.tied:
+            return nn.Dense(self.vocabulary, name="head")(values), state
+        if values.shape[-1] != self.embedding:
+            values = nn.Dense(self.embedding, use_bias=False, name="projection")(values)
+        return TiedHead(name="head")(values, table), state
+
+
+class Embedding(nn.Module):
+    entries: int
+    features: int
+
+    @nn.compact
+    def __call__(self, ids: Array) -> ops.Lookup:
+        spread = nn.initializers.variance_scaling(0.1, "fan_out", "uniform")
+        return ops.Lookup(self.param("table", spread, (self.entries, self.features)), ids)
+
+
+class TiedHead(nn.Module):
+    @nn.compact
+    def __call__(self, values: Array, table: Array) -> Array:
+        bias = self.param("bias", nn.initializers.zeros, (len(table),))
+        return values @ table.T + bias[None, None]
+
+
+def traces(model: nn.Module, variables: Mapping[str, Any], inputs: Any) -> dict[str, Any]:
+    """The gates and states of a model's "rnn" at every step: layer, signal, [batch, time, units]."""
+    record = jax.jit(functools.partial(model.apply, mutable="traces"))
+    return jax.device_get(record(variables, inputs)[1]["traces"]["rnn"])
+
+
+def _emits_logits(stack: ops.Stack) -> bool:
+    top = stack.cells[-1]
+    return isinstance(top, ops.Jordan) and top.classes is not None

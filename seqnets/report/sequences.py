@@ -1,0 +1,42 @@
+"""The report's sections for recurrent models."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from seqnets.report.pixels import data_url, signed
+from seqnets.report.sections import Heatmap, Section, Table
+
+MAX_UNITS = 24
+ORDER = ["input_gate", "forget_gate", "output_gate", "reset_gate", "update_gate", "cell", "hidden"]
+VISIBLE = str.maketrans({"\n": "↵", " ": "·", "\t": "→"})
+
+
+def gates(traces: Mapping[str, Mapping[str, np.ndarray]], tokens: Sequence[str]) -> Section:
+    """`traces` holds each layer's signals for a batch of this one sequence."""
+    shown, pictures = [token.translate(VISIBLE)[:20] for token in tokens], []
+    for layer, signals in traces.items():
+        units = np.argsort(-signals["hidden"][0].std(0), kind="stable")[:MAX_UNITS]
+        for name in (name for name in ORDER if name in signals):
+            pixels = signed(signals[name][0].T[units], full=3 if name == "cell" else 1)
+            pictures.append(Heatmap(f"{layer}: {name.replace('_', ' ')}", data_url(pixels), shown))
+    note = (
+        f"Time runs across. Each row is one unit, the same in all of a layer's pictures; they are "
+        f"the {len(units)} whose output varies most. A gate is white when shut and red when open. "
+        "A state is blue below zero and red above."
+    )
+    return Section("Gates and states", note, pictures)
+
+
+def next_tokens(prompts: Sequence[str], records: Sequence[Mapping[str, Any]]) -> Section:
+    rows = [
+        [
+            f"…{prompt[-20:].translate(VISIBLE)}",
+            *(f"{n['token'].translate(VISIBLE)} {n['probability']:.0%}" for n in record["next"]),
+        ]
+        for prompt, record in zip(prompts, records, strict=True)
+    ]
+    header = ["after", *["1st", "2nd", "3rd", "4th", "5th"][: len(rows[0]) - 1]]
+    note = "The likeliest next tokens at four places in held-out text. · is a space, ↵ a line end."
+    return Section("What comes next", note, [Table([header, *rows], text_columns=len(header))])

@@ -1,0 +1,72 @@
+"""Predicting each token of a text from those before it."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from seqnets.layers import Mode
+from seqnets.ops.recurrence import choose
+from seqnets.ops.stacking import States
+from seqnets.tasks.task import Batch, Mean, Outcome, Task, Variables
+
+RESTART_RATE = 0.02  # of training windows begin with a blank state, as a prompt does
+# The axis of each parameter that runs over the vocabulary.
+TOKEN_AXES = {("embedding", "table"): 0, ("head", "kernel"): 1, ("head", "bias"): 0}
+
+
+@dataclasses.dataclass(frozen=True)
+class NextToken(Task):
+    """Truncated backpropagation: the state passes from window to window, the gradient does not.
+
+    A batch's "tokens" are [batch, window + 1], with negative ids past the end of the text.
+    """
+
+    model: nn.Module
+    tokens: Sequence[str]
+
+    def inputs(self, batch: Batch) -> Array:
+        return jnp.maximum(batch["tokens"][:, :-1], 0)
+
+    def initial_carry(self, rows: int) -> States:
+        shapes = jax.eval_shape(lambda: self.model.stack.initial_state(rows))
+        return jax.tree.map(lambda like: np.zeros(like.shape, like.dtype), shapes)
+
+    def apply(self, variables: Variables, carry: States, batch: Batch, mode: Mode) -> Outcome:
+        if mode.training:
+            goes_on = jax.vmap(jax.random.uniform)(mode.keys_for("restart")) > RESTART_RATE
+            carry = jax.tree.map(lambda state: choose(goes_on, state, 0), carry)
+        (logits, carry), _ = self.model.apply(
+            variables, self.inputs(batch), mode, carry, mutable="stats"
+        )
+        targets = batch["tokens"][:, 1:]
+        weights = (targets >= 0) * (1.0 if mode.weights is None else mode.weights[:, None])
+        losses = optax.softmax_cross_entropy_with_integer_labels(logits, jnp.maximum(targets, 0))
+        return Outcome({"loss": Mean((weights * losses).sum(), weights.sum())}, {}, {}, carry)
+
+    def scores(self, sums: Mapping[str, Mean]) -> dict[str, Any]:
+        total, tokens = map(float, sums["loss"])
+        loss = total / tokens
+        return {"examples": round(tokens), "loss": loss, "perplexity": math.exp(min(loss, 700))}
+
+    def inherit(self, fresh: Variables, source: "NextToken", trained: Variables) -> Variables:
+        """Tokens that both vocabularies know keep their weights; new ones start afresh."""
+        known = {token: index for index, token in enumerate(source.tokens)}
+        new = [index for index, token in enumerate(self.tokens) if token in known]
+        old = [known[self.tokens[index]] for index in new]
+        params = jax.tree.map(np.asarray, trained["params"])
+        for (layer, name), axis in TOKEN_AXES.items():
+            if all(name in side.get(layer, {}) for side in (params, fresh["params"])):
+                ours = np.array(fresh["params"][layer][name]).swapaxes(0, axis)
+                theirs = params[layer][name].swapaxes(0, axis)
+                if ours.shape[1:] == theirs.shape[1:]:  # if not, the trainer names the parameter
+                    ours[new] = theirs[old]
+                    params[layer][name] = ours.swapaxes(0, axis)
+        return {**trained, "params": params}
