@@ -1,10 +1,9 @@
 """The digit classifier beside PyTorch and stock Flax. Needs the `peers` extra, and Linux or macOS.
 
-python -m benchmarks.mnist [--rounds=5] [--torch_python=PATH]
+python -m benchmarks.mnist [--rounds=3] [--torch_python=PATH]
 """
 
 import argparse
-import contextlib
 import json
 import os
 import subprocess
@@ -12,15 +11,13 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from importlib.metadata import version
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
-from benchmarks.steps import CONTENDERS
+from benchmarks.mnist_steps import CONTENDERS, STEPS
+from benchmarks.turns import ENVIRONMENT, contest, machine
 from seqnets.data import catalogue
-
-ENVIRONMENT = {**os.environ, "JAX_ENABLE_COMPILATION_CACHE": "false", "JAX_PLATFORMS": "cpu"}
 
 
 class Process(NamedTuple):
@@ -90,43 +87,19 @@ def whole_processes(rounds: int, torch_python: str) -> None:
 
 
 def single_steps(turns: int, torch_python: str) -> None:
-    times = defaultdict(list)
-    with contextlib.ExitStack() as stack:
-        workers = {
-            name: stack.enter_context(
-                subprocess.Popen(
-                    [
-                        torch_python if "Torch" in name else sys.executable,
-                        "-m",
-                        "benchmarks.steps",
-                        name,
-                    ],
-                    env=ENVIRONMENT,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    bufsize=0,
-                )
-            )
-            for name in CONTENDERS
-        }
-        for _ in range(turns + 1):
-            for name, worker in workers.items():
-                assert worker.stdin and worker.stdout
-                time.sleep(0.25)  # the last contender's idle threads stop spinning
-                worker.stdin.write(b"\n")
-                times[name].append(float(worker.stdout.readline()) * 1e3)
-    print("\n| One step | Median ms | Best ms | × seqnets |\n|---|---|---|---|")
-    for name, (_, *warm) in times.items():
-        ratio = median(warm) / median(times["seqnets"][1:])
-        print(f"| {name} | {median(warm):.2f} | {min(warm):.2f} | {ratio:.2f} |")
+    with contest("benchmarks.mnist_steps", list(CONTENDERS), torch_python, turns) as time_case:
+        timings = time_case()
+    print("\n| One step | Median ms | × seqnets |\n|---|---|---|")
+    for name, (seconds, _) in timings.items():
+        print(f"| {name} | {seconds / STEPS * 1e3:.2f} | {seconds / timings['seqnets'][0]:.2f} |")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each whole process")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each whole process")
     parser.add_argument("--torch_python", default=sys.executable, help="a Python with PyTorch")
     options = parser.parse_args()
     catalogue.fetch("mnist")
-    print(f"Python {sys.version.split()[0]}, JAX {version('jax')}, {os.cpu_count()} cores")
+    print(machine())
     single_steps(5 * options.rounds, options.torch_python)
     whole_processes(options.rounds, options.torch_python)

@@ -30,7 +30,7 @@ from seqnets.training.config import Schedule
 
 WORDS: dict[str, Any] = dict(
     hidden=256, embedding=256, tied=True, window=32, dropout=0.25, embedding_dropout=0.25
-) | dict(learning_rate=0.004, budget=175_000)
+) | dict(learning_rate=0.004, budget=145_000)
 SAMPLE: dict[str, Any] = dict(hidden=128, embedding=64, budget=16_000)
 
 

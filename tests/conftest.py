@@ -8,6 +8,7 @@ import pytest
 
 from experiments import mnist_cnn
 from seqnets.data import digits
+from seqnets.data.catalogue import CATALOGUE
 from tests.support import save_npz
 
 # Two devices on any machine, so that every test also covers a split batch.
@@ -46,9 +47,9 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def real_mnist(monkeypatch):
-    if not (REAL_DATA / "mnist").is_dir():
-        pytest.skip("needs MNIST in $SEQNETS_DATA")
+def real_data(monkeypatch):
+    if not all((REAL_DATA / name).is_dir() for name in CATALOGUE):
+        pytest.skip("needs the catalogue's data sets in $SEQNETS_DATA")
     monkeypatch.setenv("SEQNETS_DATA", str(REAL_DATA))
 
 

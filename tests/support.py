@@ -17,10 +17,10 @@ from seqnets.cli import main
 COMMAND = [sys.executable, "-m", "experiments.mnist_cnn"]
 
 
-def command(*flags):
+def command(*flags, job=mnist_cnn.EXPERIMENT):
     """The command line, in this process. Returns the exit status."""
     try:
-        main(mnist_cnn.EXPERIMENT, mnist_cnn.__doc__, [str(flag) for flag in flags])
+        main(job, mnist_cnn.__doc__, [str(flag) for flag in flags])
     except SystemExit as exit:
         return exit.code
     return 0

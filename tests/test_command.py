@@ -45,7 +45,7 @@ def test_the_main_job_with_no_network():
 
 
 @pytest.mark.parametrize(("flags", "least"), [([], 0.975), (["--preset=fast"], 0.991)])
-def test_real_mnist(real_mnist, flags, least):
+def test_real_mnist(real_data, flags, least):
     assert command("--data=mnist", "--workdir=run", *flags) == 0
     run = experiments.load("run")
     assert run.result["test"]["examples"] == 10_000

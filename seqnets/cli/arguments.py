@@ -1,6 +1,7 @@
 """Flags, derived from an experiment's `Config`."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,13 +35,20 @@ def parse(config: type[TrainConfig], argv: Sequence[str]) -> Arguments:
     try:
         _, *loose = values(["", *argv])
     except flags.UnrecognizedFlagError as error:
-        raise UserError(f"{error}\n--help lists the flags.") from error
+        name = error.flagname
+        initials = [flag for flag in values if "".join(w[0] for w in flag.split("_")) == name]
+        hint = f"Did you mean --{initials[0]}? " if initials else ""
+        raise UserError(f"{error}\n{hint}--help lists the flags.") from error
     except flags.Error as error:
-        raise UserError(str(error).splitlines()[0]) from error
+        text = str(error).splitlines()[0]
+        text = re.sub("invalid literal for int.*", "write a whole number, in digits", text)
+        raise UserError(re.sub("could not convert string.*", "write a number", text)) from error
     if loose:
         before = argv[max(argv.index(loose[0]) - 1, 0)].lstrip("-")
         if before in values and values[before].boolean:
             raise UserError(f"Write --{before}={loose[0]}: with a space, --{before} means true.")
+        if values["predict"].present:
+            raise UserError("--predict takes one path. For many inputs, give a folder or a list.")
         raise UserError(f"{loose[0]!r} is not a flag. Write --name=value, with no spaces.")
     given = {name: values[name].value for name in values if values[name].present}
     if empty := [name for name, value in given.items() if value == "" and name != "prompt"]:
@@ -91,4 +99,6 @@ def _convert(field: Setting, value: Any) -> Any:
     try:
         return tuple(field.kind(item.lower()) for item in value)
     except ValueError as error:
-        raise UserError(f"--{field.name} takes numbers with commas between: {error}") from error
+        raise UserError(
+            f"--{field.name} takes whole numbers with commas between, as in 16,32."
+        ) from error

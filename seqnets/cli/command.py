@@ -11,12 +11,15 @@ from typing import Any
 
 from seqnets.cli.arguments import Arguments, help_text, parse
 from seqnets.messages import UserError, notify
-from seqnets.training import Experiment, Run, TrainConfig
+from seqnets.training import Comparison, Experiment, Run, TrainConfig
 from seqnets.training.folder import CONFIG, RunFolder
 
 
-def main(experiment: Experiment[Any], about: str | None, argv: Sequence[str] | None = None) -> None:
+def main(
+    job: Experiment[Any] | Comparison[Any], about: str | None, argv: Sequence[str] | None = None
+) -> None:
     """A user's mistake ends in a line or two on standard error and a non-zero exit."""
+    experiment = job.experiment if isinstance(job, Comparison) else job
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # as JSON must be
     try:
@@ -25,10 +28,12 @@ def main(experiment: Experiment[Any], about: str | None, argv: Sequence[str] | N
             print(f"{about}\n{help_text(experiment.config)}")
         elif arguments.predict or arguments.evaluate or _only_prompts(experiment, arguments):
             _use_run(experiment, arguments)
+        elif arguments.prompt is None:
+            job.run(_training_config(experiment, arguments))
+        elif isinstance(job, Comparison):
+            raise UserError("--prompt needs one of the trained runs: --workdir=RUN/NAME.")
         else:
-            run = experiment.run(_training_config(experiment, arguments))
-            if arguments.prompt is not None:
-                _emit(*run.predict([arguments.prompt]))
+            _emit(*job.run(_training_config(experiment, arguments)).predict([arguments.prompt]))
         sys.stdout.flush()
     except BrokenPipeError:
         # As with `| head`. Python's last flush must not complain again.

@@ -13,9 +13,9 @@ from seqnets.messages import UserError
 
 SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__"}
 PART_NAMES = {
-    "train": {"train", "training"},
-    "valid": {"valid", "val", "dev", "validation"},
-    "test": {"test", "testing", "t10k"},
+    "train": {"train", "training", "训练", "训练集"},
+    "valid": {"valid", "val", "dev", "validation", "验证", "验证集"},
+    "test": {"test", "testing", "t10k", "测试", "测试集"},
 }
 
 
@@ -56,13 +56,21 @@ def descendants(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[
             yield from descendants(path, above)
 
 
+def words(name: str) -> set[str]:
+    return set(re.split(r"[\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def named_parts(name: str) -> list[str]:
+    """The parts that a name mentions, as `test/`, `mnist_train.csv` and `trainingSet` do."""
+    return [part for part, names in PART_NAMES.items() if words(name) & names]
+
+
 def find_parts(paths: Iterable[Path]) -> dict[str, Path]:
-    """Picks out train, valid and test by name: `test/`, `mnist_train.csv`, `t10k-images-...`."""
+    """Picks out train, valid and test by name."""
     parts: dict[str, Path] = {}
     for path in paths:
-        words = set(re.split(r"[\W_]+", path.name.lower()))
-        for part, names in PART_NAMES.items():
-            if words & names and parts.setdefault(part, path) != path:
+        for part in named_parts(path.name):
+            if parts.setdefault(part, path) != path:
                 raise UserError(
                     f"Both {parts[part]} and {path} look like the {part} part; keep one."
                 )

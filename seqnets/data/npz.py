@@ -1,13 +1,12 @@
 """NumPy archives of images and labels, such as Keras's mnist.npz."""
 
-import re
 import zipfile
 import zlib
 from pathlib import Path
 
 import numpy as np
 
-from seqnets.data.files import PART_NAMES
+from seqnets.data import files
 from seqnets.messages import UserError
 
 INPUT_NAMES = {"x", "images", "image", "inputs", "data"}
@@ -26,8 +25,7 @@ def read(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray | None]]:
     inputs: dict[str, np.ndarray] = {}
     labels: dict[str, np.ndarray] = {}
     for name, values in arrays.items():
-        words = set(re.split(r"[\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()))
-        part = next((part for part, names in PART_NAMES.items() if words & names), "train")
+        words, (part, *_) = files.words(name), [*files.named_parts(name), "train"]
         found = labels if words & LABEL_NAMES else inputs if words & INPUT_NAMES else {}
         if found.setdefault(part, values) is not values:
             raise UserError(f"{path} has two arrays that could be {name}; keep one.")

@@ -109,12 +109,13 @@ def _parts(path: Path) -> dict[str, Path]:
         return {"train": path}
     entries = [p for p in files.children(path) if p.is_dir() or files.suffix(p) in TEXTS]
     # A book called "The Night Train" does not make a folder of books a split set.
-    named = [p for p in entries if files.find_parts([p])]
-    if len(named) < 2 or "train" not in (parts := files.find_parts(named)):
+    named = [entry for entry in entries if files.named_parts(entry.name)]
+    mentioned = {part for entry in named for part in files.named_parts(entry.name)}
+    if not mentioned > {"train"}:
         return {"train": path}
     if others := [entry.name for entry in entries if entry not in named]:
         notify(f"Passed over in {path}, as neither train, valid nor test: {', '.join(others)}.")
-    return parts
+    return files.find_parts(named)
 
 
 def _texts(path: Path) -> list[Path]:

@@ -1,7 +1,8 @@
 """Whole networks, as Flax modules: `model.apply(variables, inputs, mode)` is a pure function."""
 
 from seqnets.models.images import CNN, MLP, LeNet5, feature_maps
-from seqnets.models.sequences import CellName, LanguageModel, ManyToOne, make_cells, traces
+from seqnets.models.inspection import gradient_reach, traces
+from seqnets.models.sequences import CellName, LanguageModel, ManyToOne, make_cells
 
 __all__ = [
     "CNN",
@@ -11,6 +12,7 @@ __all__ = [
     "LeNet5",
     "ManyToOne",
     "feature_maps",
+    "gradient_reach",
     "make_cells",
     "traces",
 ]

@@ -1,12 +1,9 @@
 """Recurrent models."""
 
 import dataclasses
-import functools
-from collections.abc import Mapping
 from typing import Any, Literal
 
 import flax.linen as nn
-import jax
 from jax import Array
 
 from seqnets import ops
@@ -41,7 +38,7 @@ class ManyToOne(nn.Module):
     @nn.compact
     def __call__(self, inputs: Array, mode: Mode = INFERENCE, **options: Array | None) -> Array:
         last = RNN(self.stack, name="rnn")(inputs, mode, **options).last
-        return last if _emits_logits(self.stack) else nn.Dense(self.outputs, name="head")(last)
+        return nn.Dense(self.outputs, name="head")(last)
 
 
 class LanguageModel(nn.Module):
@@ -73,7 +70,7 @@ class LanguageModel(nn.Module):
         if mode.training and self.embedding_dropout:
             inputs = Dropout(self.embedding_dropout)(table[ids] * self.embedding**0.5, mode)
         values, _, state = RNN(self.stack, name="rnn")(inputs, mode, state, **options)
-        if _emits_logits(self.stack):
+        if isinstance(top := self.stack.cells[-1], ops.Jordan) and top.classes:
             return values, state
         values = Dropout(self.dropout)(values, mode)
         if not self.tied:
@@ -98,14 +95,3 @@ class TiedHead(nn.Module):
     def __call__(self, values: Array, table: Array) -> Array:
         bias = self.param("bias", nn.initializers.zeros, (len(table),))
         return values @ table.T + bias[None, None]
-
-
-def traces(model: nn.Module, variables: Mapping[str, Any], inputs: Any) -> dict[str, Any]:
-    """The gates and states of a model's "rnn" at every step: layer, signal, [batch, time, units]."""
-    record = jax.jit(functools.partial(model.apply, mutable="traces"))
-    return jax.device_get(record(variables, inputs)[1]["traces"]["rnn"])
-
-
-def _emits_logits(stack: ops.Stack) -> bool:
-    top = stack.cells[-1]
-    return isinstance(top, ops.Jordan) and top.classes is not None

@@ -102,6 +102,11 @@ class Elman(Cell):
     """h′ = tanh(x Wxh + h Whh + b)"""
 
     activation: Activation = jnp.tanh
+    gain: float = 1.0  # the starting Whh stretches every vector by this much
+
+    def init(self, key: Array, inputs: int) -> Params:
+        params = super().init(key, inputs)
+        return params | {"recurrent": self.gain * params["recurrent"]}
 
     def update(self, params: Params, state: Array, total: Array) -> Step:
         hidden = self.activation(total)

@@ -4,10 +4,11 @@ The browser sets the text, so any script shows, and a short run pays for no plot
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 Ticks = list[tuple[float, str]]  # places from 0 to 1, and their labels
 Place = Callable[[np.ndarray], np.ndarray]
@@ -24,8 +25,8 @@ class Chart(NamedTuple):
 def line_chart(
     title: str,
     x_label: str,
-    x: Sequence[float],
-    series: Mapping[str, Sequence[float]],
+    x: ArrayLike,
+    series: Mapping[str, ArrayLike],
     logarithmic: bool = False,
 ) -> Chart:
     """A logarithmic axis is used only where all values are positive and far apart."""

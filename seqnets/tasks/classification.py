@@ -54,8 +54,6 @@ class Classification(Task):
 
     def inherit(self, fresh: Variables, source: "Classification", trained: Variables) -> Variables:
         """Labels that both tasks know keep their part of the head; new ones start afresh."""
-        if "head" not in fresh["params"] or "head" not in trained["params"]:
-            return trained
         shared = [label for label in self.labels if label in source.labels]
         new, old = ([task.labels.index(label) for label in shared] for task in (self, source))
         head = jax.tree.map(np.array, fresh["params"]["head"])

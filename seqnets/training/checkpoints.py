@@ -1,6 +1,7 @@
 """Trees of arrays as safetensors files: named by their paths, checked on the way in."""
 
 import json
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,14 @@ from seqnets.messages import UserError
 def to_bytes(tree: Any, notes: Mapping[str, Any] | None = None) -> bytes:
     arrays = {name: np.asarray(leaf, order="C") for name, leaf in by_name(tree).items()}
     return safetensors.numpy.save(arrays, {"notes": json.dumps(notes)} if notes else None)
+
+
+def to_text(tree: Any) -> str:
+    """Every array's name, shape and values, in full, for people to read."""
+    with np.printoptions(threshold=sys.maxsize, linewidth=100, suppress=True, floatmode="unique"):
+        return "\n".join(
+            f"{name} {leaf.shape}\n{np.asarray(leaf)}\n" for name, leaf in by_name(tree).items()
+        )
 
 
 def read(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

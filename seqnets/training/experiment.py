@@ -13,13 +13,13 @@ from seqnets.messages import UnavailableError, UserError, notify
 from seqnets.report.sections import Section
 from seqnets.tasks.task import Task, Variables
 from seqnets.training import checkpoints, results
+from seqnets.training.config import TrainConfig
 from seqnets.training.continuation import continued_config, is_finished
 from seqnets.training.devices import set_up_devices
 from seqnets.training.folder import (
     CHECKPOINT,
     CONFIG,
     DATA,
-    FORMAT_VERSION,
     MODEL,
     REPORT,
     RESULT,
@@ -57,11 +57,7 @@ class Experiment(Generic[Config]):
             raise UserError("--patience needs validation data. Add --valid_fraction=0.1.")
         origin = config.init_from and str(Path(config.init_from).expanduser().resolve())
         config = dataclasses.replace(config, data=data.name, init_from=origin)
-        folder = (
-            RunFolder(Path(config.workdir).expanduser())
-            if config.workdir
-            else RunFolder.new(self.name)
-        )
+        folder = RunFolder.for_run(config.workdir, self.name)
         with folder.writing():
             if folder.has(CONFIG):
                 saved = self.read_config(folder.path / CONFIG)
@@ -80,6 +76,8 @@ class Experiment(Generic[Config]):
         folder = RunFolder.at(path)
         config = self.read_config(folder.path / CONFIG, platform=platform)
         if not folder.has(MODEL):
+            if members := folder.members():
+                raise UserError(f"{path} is a comparison. Give one of its runs: {members[-1]}.")
             raise UserError(
                 f"{path} has no {MODEL} yet: its training has not reached a checkpoint."
             )
@@ -125,6 +123,8 @@ class Experiment(Generic[Config]):
         sizes = {part: count(examples) for part, examples in data.parts.items()}
         notify(f"Data {data.name}: {', '.join(f'{n:,} {part}' for part, n in sizes.items())}")
         notify(data.encoder.describe(data.train))
+        if origin:
+            _check_same_kind(origin.config, config)
         trainer = Trainer(task, data, config, set_up_devices(config.platform))
         snapshot = trainer.resume(folder) if resuming else trainer.start()
         if origin:
@@ -134,10 +134,7 @@ class Experiment(Generic[Config]):
         if resuming:
             notify(f"Resuming {folder.path} from step {snapshot.progress.step:,}.")
 
-        settings = config.values("model", "recipe", "data", "length")
-        folder.write_json(
-            CONFIG, {"format_version": FORMAT_VERSION, "experiment": self.name, **settings}
-        )
+        folder.write_config(self.name, config)
         recorded = {"name": data.name, "sha256": data.sha256(), "examples": sizes}
         folder.write_json(DATA, {**recorded, "encoder": dataclasses.asdict(data.encoder)})
         for outdated in (RESULT, REPORT):
@@ -147,6 +144,14 @@ class Experiment(Generic[Config]):
         run = Run(folder, config, data.encoder, task, snapshot.model, self.answer)
         results.write(self.name, run, trainer, snapshot, self.illustrate, started)
         return run
+
+
+def _check_same_kind(origin: TrainConfig, asked: TrainConfig) -> None:
+    """Another width is named later, by its parameter. Another kind of network is named here."""
+    for name, field in asked.settings().items():
+        before, now = getattr(origin, name), getattr(asked, name)
+        if field.scope == "model" and field.choices and before != now:
+            raise UserError(f"--init_from has --{name}={before}, so it cannot start {now}.")
 
 
 def _inherit(task: Task, fresh: Variables, origin: Run[Any]) -> Variables:

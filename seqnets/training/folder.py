@@ -14,6 +14,7 @@ import filelock
 
 from seqnets.data.files import children
 from seqnets.messages import UserError
+from seqnets.training.config import TrainConfig
 
 FORMAT_VERSION = 1
 
@@ -40,13 +41,19 @@ class RunFolder:
         return folder
 
     @classmethod
-    def new(cls, experiment: str) -> "RunFolder":
-        """A name under runs/ that runs started in the same second do not share."""
+    def for_run(cls, workdir: str | None, experiment: str) -> "RunFolder":
+        """By default, a name under runs/ that runs started in the same second do not share."""
+        if workdir:
+            return cls(Path(workdir).expanduser())
         stamp = time.strftime("%Y%m%d-%H%M%S")
         return cls(Path("runs", f"{experiment}-{stamp}-{secrets.token_hex(2)}"))
 
     def has(self, name: str) -> bool:
         return (self.path / name).exists()
+
+    def members(self) -> list[Path]:
+        """The run folders inside a comparison's."""
+        return [path for path in children(self.path) if (path / CONFIG).is_file()]
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
@@ -97,6 +104,12 @@ class RunFolder:
             (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode(
                 errors="backslashreplace"
             ),
+        )
+
+    def write_config(self, experiment: str, config: TrainConfig) -> None:
+        settings = config.values("model", "recipe", "data", "length")
+        self.write_json(
+            CONFIG, {"format_version": FORMAT_VERSION, "experiment": experiment, **settings}
         )
 
     def read_json(self, name: str) -> dict[str, Any]:

@@ -60,8 +60,9 @@ class Trainer:
         self._steps_in_call = 1
         self.compile_seconds = time.perf_counter() - started
 
-    def start(self) -> Snapshot:
-        state = jax.device_get(self._initial.result()(np.uint32(self.config.seed)))
+    def start(self, seed: int | None = None) -> Snapshot:
+        seed = self.config.seed if seed is None else seed
+        state = jax.device_get(self._initial.result()(np.uint32(seed)))
         return Snapshot(state, self._carry)
 
     def resume(self, folder: RunFolder) -> Snapshot:

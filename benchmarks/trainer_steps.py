@@ -1,0 +1,27 @@
+"""An experiment's training steps, as its own trainer takes them."""
+
+import itertools
+from typing import Any
+
+import jax
+
+from benchmarks.turns import Work
+from seqnets.training import Experiment, TrainConfig, set_up_devices
+from seqnets.training.trainer import Trainer
+
+
+def steps_of(experiment: Experiment[Any], config: TrainConfig, steps: int) -> Work:
+    """Each call takes the next `steps` steps, and builds their batches."""
+    devices = set_up_devices("cpu")
+    data = experiment.load_data(config.data or experiment.default_data, config)
+    trainer = Trainer(experiment.build(config, data.encoder), data, config, devices)
+    start, firsts = trainer.start(), itertools.count(0, steps)
+    state, carry = trainer.program.place(start.state, start.carry)
+
+    def work() -> object:
+        nonlocal state, carry
+        span = range(first := next(firsts), first + steps)
+        state, carry, *_ = trainer.program(state, carry, trainer.batches, span)
+        return jax.block_until_ready(state)
+
+    return work

@@ -1,0 +1,125 @@
+"""Why gates matter: how far gradients reach in each cell, and who can add two distant numbers.
+
+python -m experiments.vanishing_gradients                  # four cells, three lengths, clipping
+python -m experiments.vanishing_gradients --preset=long    # an LSTM at length 600
+python -m experiments.vanishing_gradients --cell=lstm,gru --length=100,400 --noexplosion
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from experiments._recurrent import MAX_HIDDEN
+from seqnets import models, ops
+from seqnets.data import adding
+from seqnets.messages import UserError
+from seqnets.report import memory as figures
+from seqnets.report.sections import Section
+from seqnets.tasks.regression import Regression
+from seqnets.training import Comparison, Experiment, Member, TrainConfig, setting
+from seqnets.training.config import Schedule
+
+GAINS = (0.5, 1.0, 2.0, 3.0)
+EXPLODING: dict[str, Any] = dict(
+    cell="elman", gain=2.0, optimizer="sgd", learning_rate=0.02
+) | dict(schedule="constant", warmup=0.0, epochs=None, steps=100, eval_every=2, patience=0)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(TrainConfig):
+    batch_size: int = 32
+    budget: int = 40_000
+    learning_rate: float = 0.01
+    schedule: Schedule = "linear"
+    warmup: float = 0.02
+    clip_norm: float = 1.0
+    eval_every: int | None = 125
+
+    cell: tuple[models.CellName, ...] = setting(
+        ("elman", "jordan", "lstm", "gru"), "The cells to compare.", scope="model"
+    )
+    length: tuple[int, ...] = setting((10, 50, 200), "Steps in a sequence.", least=2, below=5001)
+    hidden: int = setting(64, "Units in each layer.", scope="model", least=1, below=MAX_HIDDEN)
+    layers: int = setting(1, "Recurrent layers.", scope="model", least=1, below=100)
+    bidirectional: bool = setting(False, "Read backwards too.", scope="model")
+    long_memory: bool = setting(True, "lstm, gru: gates start with memories up to the length.")
+    gain: float = setting(1.0, "elman: the starting recurrent weights' size.", least=0)
+    explosion: bool = setting(True, "Also train an exploding Elman layer, clipped and not.")
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "long": dict(cell="lstm", length=600, explosion=False)
+    }
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        small = dict(length=20, hidden=16, budget=8000, eval_every=25)
+        return small if given.get("data") == "sample" else {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        adding.check_source(self.data or "adding")
+        if not self.cell or not self.length:
+            raise UserError("--cell and --length each need at least one value.")
+
+
+def members(config: Config) -> dict[str, Config]:
+    changes: dict[str, dict[str, Any]] = {
+        f"{cell}-{length}": dict(cell=cell, length=length)
+        for length in sorted(config.length)
+        for cell in config.cell
+    }
+    if config.explosion:
+        for name, norm in [("unclipped", 0.0), ("clipped", config.clip_norm or 1.0)]:
+            changes[name] = EXPLODING | dict(length=min(max(config.length), 100), clip_norm=norm)
+    return {name: dataclasses.replace(config, explosion=False, **c) for name, c in changes.items()}
+
+
+def network(config: Config, **changes: Any) -> models.ManyToOne:
+    config = dataclasses.replace(config, **changes)
+    span = max(config.length) if config.long_memory else None
+    cells = models.make_cells(
+        config.cell[0], config.hidden, config.layers, span=span, gain=config.gain
+    )
+    return models.ManyToOne(ops.Stack(cells, config.bidirectional), 1)
+
+
+def illustrate(config: Config, trained: Mapping[str, Member[Config]]) -> list[Section]:
+    longest = max(config.length)
+    inputs = adding.generate(32, longest)["inputs"]
+    runs = {cell: trained[f"{cell}-{longest}"].run for cell in config.cell}
+    errors = {
+        name: member.run and member.run.result["test"]["loss"] for name, member in trained.items()
+    }
+    histories = {name: member.history for name, member in trained.items()}
+
+    def reach(variables: Any = None, **changes: Any) -> Any:
+        return models.gradient_reach(network(config, **changes), inputs, variables, config.seed)
+
+    untrained = {cell: reach(cell=cell) for cell in config.cell}
+    if config.long_memory and "lstm" in config.cell:
+        untrained["lstm, forget bias 1"] = reach(cell="lstm", long_memory=False)
+    sections = [
+        figures.adding(config.cell, sorted(set(config.length)), errors, histories, adding.CHANCE),
+        figures.vanishing(untrained, {c: reach(r.variables, cell=c) for c, r in runs.items() if r}),
+    ]
+    if config.explosion:
+        by_gain = {f"gain {gain:g}": reach(cell="elman", gain=gain) for gain in GAINS}
+        sections.append(figures.exploding(by_gain, EXPLODING["gain"], errors, histories))
+    return sections
+
+
+EXPERIMENT = Experiment(
+    name="vanishing_gradients",
+    config=Config,
+    default_data="adding",
+    load_data=lambda source, config: adding.load(source, config.length[0]),
+    encoder=adding.AddingEncoder,
+    build=lambda config, encoder: Regression(network(config)),
+)
+COMPARISON = Comparison(experiment=EXPERIMENT, members=members, illustrate=illustrate)
+run, load = COMPARISON.run, EXPERIMENT.load
+
+if __name__ == "__main__":
+    from seqnets.cli import main
+
+    main(COMPARISON, __doc__)

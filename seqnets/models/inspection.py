@@ -1,0 +1,34 @@
+"""Looking inside a recurrent model."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import flax.linen as nn
+import jax
+import numpy as np
+from jax import Array
+
+
+def traces(model: nn.Module, variables: Mapping[str, Any], inputs: Any) -> dict[str, Any]:
+    """The gates and states of a model's "rnn": by layer, then by name, [batch, time, units]."""
+    record = jax.jit(functools.partial(model.apply, mutable="traces"))
+    return jax.device_get(record(variables, inputs)[1]["traces"]["rnn"])
+
+
+def gradient_reach(
+    model: nn.Module, inputs: Any, variables: Mapping[str, Any] | None = None, seed: int = 0
+) -> np.ndarray:
+    """The norm of the output's gradient for the input 0, 1, 2, ... steps before the end.
+
+    It is the mean over a batch. With no `variables`, the model is as `seed` would start it.
+    """
+    variables = variables or jax.jit(model.init)(jax.random.key(seed), inputs)
+    gradients = _input_gradients(model, {"params": variables["params"]}, inputs)
+    # In 64 bits, since squaring would halve the range of sizes that can be shown.
+    return np.linalg.norm(np.asarray(gradients, np.float64), axis=2).mean(0)[::-1]
+
+
+@functools.partial(jax.jit, static_argnames="model")
+def _input_gradients(model: Any, variables: Mapping[str, Any], inputs: Array) -> Array:
+    return jax.grad(lambda inputs: model.apply(variables, inputs).sum())(inputs)

@@ -1,0 +1,84 @@
+"""The report's sections on how far back a recurrent network can learn."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from seqnets.report.charts import Chart, line_chart
+from seqnets.report.sections import Section, Table
+
+Histories = Mapping[str, Sequence[Mapping[str, Any]]]  # each run's lines of metrics.jsonl
+Errors = Mapping[str, float | None]  # None for a run that diverged
+Norms = Mapping[str, np.ndarray]  # by distance from the end
+
+
+def adding(
+    cells: Sequence[str],
+    lengths: Sequence[int],
+    errors: Errors,
+    histories: Histories,
+    chance: float,
+) -> Section:
+    rows = [[cell, *(_error(errors[f"{cell}-{n}"]) for n in lengths)] for cell in cells]
+    charts = [
+        _over_steps(
+            f"validation error, length {length}",
+            {cell: histories[f"{cell}-{length}"] for cell in cells},
+            "valid",
+        )
+        for length in lengths
+    ]
+    note = (
+        "Two numbers in a long sequence are marked, and the network must give their sum at the "
+        f"end. The table has the mean squared error on test data; guessing scores {chance:.3f}."
+    )
+    table = Table([["cell", *(f"length {n}" for n in lengths)], *rows])
+    return Section("The adding problem", note, [table, *charts])
+
+
+def vanishing(untrained: Norms, trained: Norms) -> Section:
+    note = (
+        "The gradient of the answer with respect to the input some steps before the end. Where it "
+        "has fallen by many powers of ten, training cannot tell that the input mattered. A line "
+        "ends where the gradient leaves the range of 32-bit floats."
+    )
+    charts = [_by_distance("before training", untrained)]
+    if trained:
+        charts.append(_by_distance("after training", trained))
+    return Section("How far gradients reach", note, charts)
+
+
+def exploding(by_gain: Norms, gain: float, errors: Errors, histories: Histories) -> Section:
+    pair = {name: histories[name] for name in ("unclipped", "clipped")}
+    note = (
+        "Larger recurrent weights make an Elman layer's gradient grow with distance instead. The "
+        f"other charts train one with gain {gain:g} by plain gradient descent. Unclipped, one huge "
+        "step throws the weights far off; clipping keeps the direction and limits the length. "
+        f"Test error: unclipped {_error(errors['unclipped'])}, clipped {_error(errors['clipped'])}."
+    )
+    charts = [
+        _by_distance("Elman, before training", by_gain),
+        _over_steps("gradient norm, before clipping", pair, "gradient_norm"),
+        _over_steps("validation error", pair, "valid"),
+    ]
+    return Section("Explosion and clipping", note, charts)
+
+
+def _error(value: float | None) -> str:
+    return "diverged" if value is None else f"{value:.3g}"
+
+
+def _by_distance(title: str, norms: Norms) -> Chart:
+    shown = {name: np.where(values > 0, values, np.nan) for name, values in norms.items()}
+    distances = np.arange(len(next(iter(shown.values()))))
+    return line_chart(title, "steps before the end", distances, shown, logarithmic=True)
+
+
+def _over_steps(title: str, histories: Histories, key: str) -> Chart:
+    steps = sorted({line["step"] for lines in histories.values() for line in lines}) or [0]
+    series = {}
+    for name, lines in histories.items():
+        known = {x["step"]: x[key]["loss"] if key == "valid" else x[key] for x in lines}
+        series[name] = [known.get(step, np.nan) for step in steps]
+    return line_chart(title, "step", steps, series, logarithmic=True)

@@ -1,0 +1,103 @@
+"""An experiment that trains several models, each in a run folder of its own, and compares them."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Generic
+
+from seqnets.messages import DivergedError, UserError, notify
+from seqnets.report import page
+from seqnets.report.sections import Section
+from seqnets.training.config import differences
+from seqnets.training.devices import set_up_devices
+from seqnets.training.experiment import Experiment
+from seqnets.training.folder import CONFIG, DATA, REPORT, RESULT, RunFolder
+from seqnets.training.run import Config, Run
+
+
+@dataclasses.dataclass(frozen=True)
+class Member(Generic[Config]):
+    config: Config
+    history: list[dict[str, Any]]
+    run: Run[Config] | None  # None if it diverged
+
+
+@dataclasses.dataclass(frozen=True)
+class Compared(Generic[Config]):
+    path: Path
+    config: Config
+    result: dict[str, Any]
+    members: dict[str, Member[Config]]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Comparison(Generic[Config]):
+    experiment: Experiment[Config]  # trains one member
+    members: Callable[[Config], Mapping[str, Config]]  # by the name of each one's folder
+    illustrate: Callable[[Config, Mapping[str, Member[Config]]], Sequence[Section]]
+
+    def run(self, config: Config | None = None) -> Compared[Config]:
+        """Trains or resumes each member in turn. One that diverges stops no other."""
+        started, experiment = time.perf_counter(), self.experiment
+        config = config or experiment.config()
+        set_up_devices(config.platform)
+        planned, members = self.members(config), {}
+        folder = RunFolder.for_run(config.workdir, experiment.name)
+        with folder.writing():
+            self._check_same(folder, config)
+            folder.write_config(experiment.name, config)
+            for number, (name, settings) in enumerate(planned.items(), 1):
+                notify(f"\n{name} ({number} of {len(planned)})")
+                members[name] = self._train(settings, folder.path / name)
+            sections = self.illustrate(config, members)
+            folder.write(REPORT, page.render(experiment.name, sections))
+            result = _result(experiment, config, members, time.perf_counter() - started)
+            folder.write_json(RESULT, result)
+        print(f"{experiment.name}: {len(members)} runs compared. See {folder.path / REPORT}")
+        return Compared(folder.path, config, result, members)
+
+    def _train(self, config: Config, path: Path) -> Member[Config]:
+        try:
+            run = self.experiment.run(dataclasses.replace(config, workdir=str(path)))
+        except DivergedError as error:
+            notify(str(error).splitlines()[0])
+            run = None
+        return Member(config, RunFolder(path).read_metrics(), run)
+
+    def _check_same(self, folder: RunFolder, config: Config) -> None:
+        if folder.has(DATA):
+            raise UserError(f"{folder.path} is one run, not a comparison. Give another --workdir.")
+        if not folder.members():
+            return
+        if different := differences(self.experiment.read_config(folder.path / CONFIG), config):
+            raise UserError(
+                f"{folder.path} was run with other settings: {different}.\n"
+                f"Give another --workdir, or go on with --config={folder.path / CONFIG}."
+            )
+
+
+def _result(
+    experiment: Experiment[Config],
+    config: Config,
+    members: Mapping[str, Member[Config]],
+    seconds: float,
+) -> dict[str, Any]:
+    """Shaped as a single run's, with each member's scores under its name; null if it diverged."""
+    results = {name: member.run and member.run.result for name, member in members.items()}
+    finished = [result for result in results.values() if result]
+    spent = {key: sum(r["seconds"][key] for r in finished) for key in ("total", "compile", "train")}
+    spent["total"] = max(spent["total"], seconds)  # members may have finished in another process
+    return {
+        "experiment": experiment.name,
+        "data": config.data or experiment.default_data,
+        "seed": config.seed,
+        **{
+            part: {
+                "examples": finished[0][part].get("examples", 0) if finished else 0,
+                **{name: result and result[part] for name, result in results.items()},
+            }
+            for part in ("valid", "test")
+        },
+        "seconds": {key: round(value, 3) for key, value in spent.items()},
+    }
