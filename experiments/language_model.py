@@ -19,7 +19,7 @@ from seqnets import models, ops
 from seqnets.data import running_text
 from seqnets.data.dataset import Dataset, Examples
 from seqnets.data.running_text import TextEncoder
-from seqnets.data.vocabulary import UNKNOWN, Unit
+from seqnets.data.vocabulary import UNKNOWN, Unit, commonest
 from seqnets.messages import UserError
 from seqnets.models import generation
 from seqnets.report import sequences as figures
@@ -27,10 +27,18 @@ from seqnets.report.sections import Passage, Section
 from seqnets.tasks.next_token import NextToken
 from seqnets.training import Experiment, Run, setting
 from seqnets.training.config import Schedule
+from seqnets.training.continuation import inherited_encoder
 
 WORDS: dict[str, Any] = dict(
-    hidden=256, embedding=256, tied=True, window=32, dropout=0.25, embedding_dropout=0.25
-) | dict(learning_rate=0.004, budget=145_000)
+    hidden=512,
+    embedding=192,
+    tied=True,
+    window=32,
+    dropout=0.3,
+    embedding_dropout=0.15,
+    learning_rate=0.004,
+    budget=205_000,
+)
 SAMPLE: dict[str, Any] = dict(hidden=128, embedding=64, budget=16_000)
 
 
@@ -63,7 +71,6 @@ class Config(RecurrentConfig):
     temperature: float = setting(0.8, "0 takes the likeliest token.", scope="session", least=0)
     top_k: int = setting(0, "Draw from this many tokens; 0 for all.", scope="session", least=0)
     top_p: float = setting(1.0, "Draw from the likeliest that add up to this.", scope="session")
-    sample_seed: int = setting(0, "For the draws.", scope="session", least=0, below=2**31)
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "best": dict(hidden=512, layers=2, dropout=0.2, learning_rate=0.004, budget=250_000)
@@ -82,8 +89,12 @@ class Config(RecurrentConfig):
 
 
 def load_data(source: str, config: Config) -> Dataset:
-    tokens = config.unit, config.vocabulary, config.window
-    return running_text.load(source, *tokens, config.valid_fraction, config.encoding)
+    def learn(text: str) -> TextEncoder:
+        known = inherited_encoder(config).get("tokens", ())
+        tokens = commonest(text, config.unit, config.vocabulary, known)
+        return TextEncoder(config.unit, tokens, config.window)
+
+    return running_text.load(source, learn, config.unit, config.valid_fraction, config.encoding)
 
 
 def build(config: Config, encoder: TextEncoder) -> NextToken:
@@ -91,6 +102,8 @@ def build(config: Config, encoder: TextEncoder) -> NextToken:
     cells = models.make_cells(
         config.cell, config.hidden, config.layers, None if config.tied else size, forget_bias=0.0
     )
+    if config.dropout and config.layers == 1 and getattr(cells[0], "classes", None):
+        raise UserError("One Jordan layer has no place for --dropout. Try --recurrent_dropout.")
     stack = ops.Stack(cells, dropout=config.dropout, recurrent_dropout=config.recurrent_dropout)
     model = models.LanguageModel(
         stack, size, config.embedding, config.tied, config.dropout, config.embedding_dropout
@@ -108,7 +121,7 @@ def answer(run: Run[Config], prompts: Examples) -> list[dict[str, Any]]:
     for ids in prompts["tokens"]:
         logits, state = generation.read_prompt(run.model, variables, ids)
         drawn = generation.generate(
-            run.model, variables, logits, state, config.sample_seed, sampling
+            run.model, variables, logits, state, np.uint32(config.seed), sampling
         )
         records.append(
             {

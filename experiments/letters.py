@@ -26,7 +26,7 @@ class Config(RecurrentConfig):
     hidden: int = 3
     learning_rate: float = 0.01
     batch_size: int = 32
-    epochs: int | None = 500
+    budget: int = 16_000  # 500 steps
     eval_every: int | None = 20
     valid_fraction: float = 0.0
 

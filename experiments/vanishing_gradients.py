@@ -21,8 +21,17 @@ from seqnets.training.config import Schedule
 
 GAINS = (0.5, 1.0, 2.0, 3.0)
 EXPLODING: dict[str, Any] = dict(
-    cell="elman", gain=2.0, optimizer="sgd", learning_rate=0.02
-) | dict(schedule="constant", warmup=0.0, epochs=None, steps=100, eval_every=2, patience=0)
+    cell="elman",
+    gain=2.0,
+    optimizer="sgd",
+    learning_rate=0.02,
+    schedule="constant",
+    warmup=0.0,
+    epochs=None,
+    eval_every=10,
+    patience=0,
+    init_from=None,
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -52,7 +61,7 @@ class Config(TrainConfig):
 
     @classmethod
     def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        small = dict(length=20, hidden=16, budget=8000, eval_every=25)
+        small = dict(length=20, hidden=16, budget=24_000, eval_every=100)
         return small if given.get("data") == "sample" else {}
 
     def __post_init__(self) -> None:
@@ -70,7 +79,9 @@ def members(config: Config) -> dict[str, Config]:
     }
     if config.explosion:
         for name, norm in [("unclipped", 0.0), ("clipped", config.clip_norm or 1.0)]:
-            changes[name] = EXPLODING | dict(length=min(max(config.length), 100), clip_norm=norm)
+            changes[name] = EXPLODING | dict(
+                length=100, steps=min(config.steps or 300, 300), clip_norm=norm
+            )
     return {name: dataclasses.replace(config, explosion=False, **c) for name, c in changes.items()}
 
 
@@ -99,12 +110,14 @@ def illustrate(config: Config, trained: Mapping[str, Member[Config]]) -> list[Se
     if config.long_memory and "lstm" in config.cell:
         untrained["lstm, forget bias 1"] = reach(cell="lstm", long_memory=False)
     sections = [
-        figures.adding(config.cell, sorted(set(config.length)), errors, histories, adding.CHANCE),
+        figures.adding(
+            config.cell, sorted(set(config.length)), errors, histories, config.long_memory
+        ),
         figures.vanishing(untrained, {c: reach(r.variables, cell=c) for c, r in runs.items() if r}),
     ]
     if config.explosion:
         by_gain = {f"gain {gain:g}": reach(cell="elman", gain=gain) for gain in GAINS}
-        sections.append(figures.exploding(by_gain, EXPLODING["gain"], errors, histories))
+        sections.append(figures.exploding(by_gain, EXPLODING["gain"], histories))
     return sections
 
 

@@ -21,7 +21,7 @@ from tests.support import assert_same_run, json_lines
 command = functools.partial(support.command, job=language_model.EXPERIMENT)
 LINES = ["鱼离不开水。\n", "鸟离不开天。\n", "人离不开家。\n", "<script>=1+1\n"]
 TEXT = "".join(np.random.default_rng(0).choice(LINES, 300))
-SMALL = dict(hidden=32, embedding=16, window=16, batch_size=8, learning_rate=0.03, budget=1200)
+SMALL = dict(hidden=32, embedding=16, window=16, batch_size=8, learning_rate=0.03, budget=3000)
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def test_a_thousand_characters_score_alike_whole_and_in_windows_of_seven(poet):
     scores = []
     for window in (1000, 7):
         examples = dataclasses.replace(poet.encoder, window=window).windows(TEXT[:1000])
-        evaluate = Evaluator(poet.task, jax.devices(), poet.variables, examples, batch_size=1)
+        evaluate = Evaluator(poet.task, jax.devices(), poet.variables, examples)
         scores.append(evaluate(poet.variables, examples).scores)
     assert scores[0]["examples"] == 1000
     assert scores[1] == pytest.approx(scores[0], rel=1e-5)
@@ -87,7 +87,7 @@ def test_prompts_that_are_empty_unseen_or_long(poet):
     text = hot.predict([""])[0]["prediction"]
     assert len(text) == 500, "the unknown token is never written"
     assert hot.predict([""])[0]["prediction"] == text
-    assert hot.using(sample_seed=1).predict([""])[0]["prediction"] != text
+    assert hot.using(seed=1).predict([""])[0]["prediction"] != text
 
 
 def test_the_command_answers_a_prompt_a_file_and_a_pipe(poet, capsys, monkeypatch):
@@ -116,7 +116,13 @@ def test_resuming_with_a_carried_state_and_dropout_is_exact(corpus):
 )
 def test_a_300_character_text_trains_and_answers(flags, capsys):
     Path("a.txt").write_text(TEXT[:300], "utf-8")
-    small = ["--hidden=16", "--embedding=16", "--steps=30", "--budget=100", "--learning_rate=0.03"]
+    small = [
+        "--hidden=16",
+        "--embedding=16",
+        "--batch_size=4",
+        "--budget=400",
+        "--learning_rate=0.03",
+    ]
     assert command("--data=a.txt", "--workdir=run", "--prompt=鱼", *small, *flags) == 0
     assert json.loads(capsys.readouterr().out.splitlines()[-1])["next"][0]["token"] == "离"
     params = experiments.load("run").variables["params"]
@@ -126,22 +132,28 @@ def test_a_300_character_text_trains_and_answers(flags, capsys):
         assert "head" not in params, "a Jordan layer's own readout is the output"
 
 
-def test_fine_tuning_matches_tokens_by_name(poet):
+@pytest.mark.parametrize("cell", ["lstm", "jordan"])
+def test_fine_tuning_keeps_the_vocabulary_and_what_was_learned(cell, poet, corpus):
+    settings = dict(SMALL, cell=cell, length=1)
+    origin = (
+        poet if cell == "lstm" else language_model.run(Config(data=corpus, steps=30, **settings))
+    )
     Path("new.txt").write_text("水水水鱼新\n" * 20, "utf-8")
-    config = Config(
-        **SMALL | dict(learning_rate=1e-9), data="new.txt", init_from=poet.path, steps=1
-    )
-    runs = poet, language_model.run(config)
-    rows = [[run.encoder.tokens.index(token) for token in "水鱼"] for run in runs]
-    assert rows[0] != rows[1]
-    before, after = (
-        (
-            run.variables["params"]["embedding"]["table"][ids],
-            run.variables["params"]["head"]["kernel"].T[ids],
-        )
-        for run, ids in zip(runs, rows, strict=True)
-    )
-    np.testing.assert_allclose(np.hstack(after), np.hstack(before), atol=1e-6)
+    settings |= dict(data="new.txt", init_from=origin.path, learning_rate=1e-9, workdir="run")
+    tuned = language_model.run(Config(steps=1, **settings))
+    assert tuned.encoder.tokens[2:5] == [*"水鱼新"] != origin.encoder.tokens[2:5]
+    before, after = (run.predict(["鸟离不"])[0]["next"][0] for run in (origin, tuned))
+    assert after == {
+        "token": before["token"],
+        "probability": pytest.approx(before["probability"], abs=0.1),
+    }
+    assert language_model.run(Config(steps=2, **settings)).encoder == tuned.encoder
+
+
+def test_with_no_data_on_disk_the_sample_runs_with_its_own_settings():
+    run = language_model.run(Config(steps=1, hidden=8, length=1))
+    assert run.result["data"] == "sample"
+    assert (run.config.hidden, run.config.budget) == (8, Config(data="sample").budget)
 
 
 def test_words_and_the_treebank_bring_their_own_defaults():

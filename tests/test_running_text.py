@@ -6,16 +6,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from experiments import language_model
 from seqnets.data import running_text
 from seqnets.data.batches import Batches
-from seqnets.data.vocabulary import UNKNOWN, Vocabulary, tokenize
+from seqnets.data.vocabulary import UNKNOWN, Vocabulary, commonest, tokenize
 from seqnets.messages import UserError
 
 TEXT = "鱼离不开水，鸟离不开天。\nA fish can't leave water.\n\n" * 20  # noqa: RUF001
 
 
 def load(path, unit="character", encoding="utf-8", window=8):
-    return running_text.load(str(path), unit, 10_000, window, 0.1, encoding)
+    return language_model.load_data(
+        str(path), language_model.Config(unit=unit, encoding=encoding, window=window)
+    )
 
 
 def text_of(data, part):
@@ -34,7 +37,7 @@ def test_the_end_is_held_out_and_no_token_is_lost_or_cut(unit):
     data = load(saved("a.txt", TEXT), unit)
     whole = [token for part in data.parts for token in tokenize(text_of(data, part), unit)]
     assert whole == list(tokenize(TEXT, unit))
-    assert len(text_of(data, "valid")) == pytest.approx(len(TEXT) / 10, abs=10)
+    assert len(text_of(data, "valid")) == pytest.approx(len(TEXT) / 10, abs=13)
     rows = data.train["tokens"]
     assert np.array_equal(rows[:-1, -1], rows[1:, 0])
 
@@ -43,19 +46,17 @@ def test_the_vocabulary_comes_from_training_text_alone_and_keeps_the_commonest()
     data = load(saved("a.txt", "ab" * 45 + "z" * 10))
     assert data.encoder.tokens == ["<unk>", "\n", "a", "b"]
     assert set(data.valid["tokens"][0, 1:]) == {UNKNOWN}
-    assert Vocabulary.build("x <unk> y y z z z", "spaced", 4).ids("z y x <unk>").tolist() == [
-        2,
-        3,
-        0,
-        0,
-    ]
+    assert commonest("x <unk> y y z z z", "spaced", 4) == ["<unk>", "\n", "z", "y"]
+    assert commonest("x y y new", "word", 9, known=["old", "x"])[2:] == ["y", "x", "old"]
 
 
 def test_words_in_mixed_scripts():
     text = "Don't pay 3.50 for 鱼。हिन्दी (naïve), well-known!\nNext"
     tokens = ["Don't", "pay", "3.50", "for", "鱼", "。", "हिन्दी", "(", "naïve", ")", ","]
     assert list(tokenize(text, "word")) == [*tokens, "well-known", "!", "\n", "Next"]
-    words = Vocabulary.build(text, "word", 99)
+    words = Vocabulary(
+        "word", commonest(text, "word", 99, known=[*tokens, "well-known", "!", "Next"])
+    )
     assert words.text(words.ids(text)) == text.replace("for 鱼", "for鱼")
     assert words.text(words.ids("pay"), after=words.ids("for")[0]) == " pay"
 
@@ -89,6 +90,19 @@ def test_folders_of_chapters_and_of_parts():
     saved("set/训练集.txt", TEXT), saved("set/Dev.txt", "A fish"), saved("set/test/a.txt", "water")
     data = load("set")
     assert [text_of(data, part) for part in ("train", "valid", "test")] == [TEXT, "A fish", "water"]
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [("corpus", "test"), ("train1", "Test1"), ("训练数据", "测试数据"), ("x/train/a", "x/test/a")],
+)
+def test_test_text_is_never_trained_on(train, test):
+    saved(f"set/{train}.txt", TEXT), saved(f"set/{test}.txt", "water")
+    data = load("set")
+    assert (text_of(data, "train") + text_of(data, "valid"), text_of(data, "test")) == (
+        TEXT,
+        "water",
+    )
 
 
 @pytest.mark.parametrize(
@@ -127,7 +141,7 @@ def test_any_bytes_give_data_or_a_clear_error(tmp_path_factory, content, unit):
 
 @given(st.integers(1, 300), st.integers(1, 40))
 def test_consecutive_batches_cover_the_text_and_each_row_goes_on(total, size):
-    examples = {"x": np.arange(total)}
+    examples = {"x": np.zeros((total, 200))}
     scoring, training = Batches(examples, size, None, True), Batches(examples, size, 7, True)
     for batches in (scoring, training):
         rows = [batches.rows(step) for step in range(batches.steps_per_epoch)]

@@ -30,7 +30,7 @@ def test_letters_are_learned_on_each_of_ten_seeds(context):
     trainer = Trainer(letters.build(config, data.encoder), data, config, jax.devices())
     for seed in range(10):
         state, _ = trainer.program.place(trainer.start(seed).state, None)
-        for start in range(0, config.epochs, 50):
+        for start in range(0, trainer.plan.steps, 50):
             state, *_ = trainer.program(state, None, trainer.batches, range(start, start + 50))
         assert trainer.evaluate(state.variables, data.test).scores["accuracy"] == 1, seed
 
@@ -96,6 +96,9 @@ def test_a_comparison_records_every_member_resumes_and_refuses_other_settings(ca
     capsys.readouterr()
     assert compare(*flags, "--hidden=9") == 1
     assert "hidden (the run has 16, not 9)" in capsys.readouterr().err
+    settings = Path("all/config.json").read_text()
+    assert compare(*flags, "--steps=5") == 1
+    assert Path("all/config.json").read_text() == settings
     assert compare("--workdir=all", "--prompt=*1 *0") == 1
     assert "Give one of its runs" in capsys.readouterr().err
     assert compare(*flags) == 0

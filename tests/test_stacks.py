@@ -2,7 +2,6 @@
 
 import functools
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -119,7 +118,7 @@ def test_the_layer_streams_and_traces_without_changing_its_predictions():
 
 def passing_on(recurrent, **options):
     """Two layers that hand on their inputs, or with `recurrent`, one that repeats its state."""
-    stack = ops.Stack([ops.Elman(200, nn.identity)] * (2 - recurrent), **options)
+    stack = ops.Stack([ops.Elman(200, lambda x: x)] * (2 - recurrent), **options)
     eye, zeros = np.eye(200, dtype="f"), np.zeros((200, 200), "f")
     layer = {"input": zeros if recurrent else eye, "recurrent": eye * recurrent, "bias": zeros[0]}
     variables = {"params": {part.name: layer for part in stack.parts()}}

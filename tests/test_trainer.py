@@ -100,6 +100,7 @@ def test_early_stopping_keeps_the_best_weights_and_stays_stopped(capsys):
     jax.tree.map(np.testing.assert_array_equal, toy.EXPERIMENT.load("run").variables, run.variables)
     assert len(toy.run("run", valid_sign=-1, patience=2, epochs=30).history) == len(losses)
     assert "finished already" in capsys.readouterr().err
+    assert len(toy.run("run", valid_sign=-1, patience=3, epochs=20).history) == len(losses) + 1
 
 
 def test_a_diverging_run_stops_says_when_and_keeps_its_last_good_checkpoint():

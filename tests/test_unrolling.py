@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 
 import jax
 import jax.numpy as jnp
@@ -29,14 +30,16 @@ def flags(batch=3, time=7):
 
 def plain_unroll(name, params, inputs, state, mask, resets, reverse=False):
     def one_example(inputs, state, mask, begins):
-        def step(state, now):
-            x, real, fresh = now
-            state = jax.tree.map(lambda s: jnp.where(fresh, 0, s), state)
-            new, output = by_equations(name, params, state, x, jnp)
-            return jax.tree.map(lambda a, b: jnp.where(real, a, b), new, state), real * output
+        def step(before, now):
+            (state, pending), (x, real, fresh) = before, now
+            start = jax.tree.map(lambda s: jnp.where(pending | fresh, 0, s), state)
+            new, output = by_equations(name, params, start, x, jnp)
+            state = jax.tree.map(lambda a, b: jnp.where(real, a, b), new, state)
+            return (state, (pending | fresh) & ~real), real * output
 
         fresh = jnp.append(begins[1:], False) if reverse else begins
-        return lax.scan(step, state, (inputs, mask, fresh), reverse=reverse)[::-1]
+        final, outputs = lax.scan(step, (state, False), (inputs, mask, fresh), reverse=reverse)
+        return outputs, final[0]
 
     return jax.vmap(one_example)(inputs, state, mask, resets)
 
@@ -115,7 +118,8 @@ def test_wide_layers_take_their_own_layout_on_a_cpu_only():
     assert_close(value_and_gradient(ours, arguments), value_and_gradient(plain, arguments))
     for platform in ("cpu", "cuda", "tpu"):
         exported = jax.export.export(jax.jit(jax.grad(scalar(ours))), platforms=[platform])
-        assert ("1024x8xf32" in exported(arguments).mlir_module()) == (platform == "cpu")
+        products = re.findall("dot_general.*-> (\\S+)", exported(arguments).mlir_module())
+        assert ("tensor<1024x8xf32>" in products) == (platform == "cpu")
 
 
 @pytest.mark.parametrize("entries", [5, 50])
@@ -132,6 +136,14 @@ def test_a_lookup_equals_its_rows_whatever_ids_the_padding_holds(entries):
             lambda p, t: ops.unroll(cell, p, t[ids], lengths=lengths), (params, table)
         ),
     )
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_resets_beside_padding_keep_the_final_state(reverse):
+    cell, (params, inputs, _) = case("elman", batch=1, time=4)
+    options = dict(mask=np.array([[0, 1, 1, 0]]), resets=np.array([[1, 1, 0, 1]]))
+    padded = ops.unroll(cell, params, inputs, reverse=reverse, **options)
+    assert_close(padded.state, ops.unroll(cell, params, inputs[:, 1:3], reverse=reverse).state)
 
 
 def test_the_trace_holds_the_gates_that_made_the_state():

@@ -71,7 +71,7 @@ def _define(config: type[TrainConfig]) -> flags.FlagValues:
     where: dict[str, Any] = {"flag_values": values, "module_name": "Commands"}
     flags.DEFINE_bool("help", None, "Show this text.", short_name="h", **where)
     for name, text in COMMANDS.items():
-        listed = f" One of: {', '.join(config.presets)}." if name == "preset" else ""
+        listed = f" Here: {', '.join(config.presets) or 'none'}." if name == "preset" else ""
         flags.DEFINE_string(name, None, text + listed, **where)
     shared = TrainConfig.settings()
     for name, field in config.settings().items():

@@ -68,7 +68,7 @@ def _only_prompts(experiment: Experiment[Any], arguments: Arguments) -> bool:
         arguments.prompt is not None
         and not (arguments.preset or arguments.config)
         and "workdir" in settings
-        and all(fields[name].scope == "session" for name in settings)
+        and all(fields[x].scope == "session" for x in settings.keys() - {"seed", "encoding"})
     )
 
 

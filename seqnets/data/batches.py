@@ -8,7 +8,7 @@ import numpy as np
 
 from seqnets.data.dataset import Examples, count, take
 
-MIN_STREAM = 16  # examples that a row scores in sequence, so that few begin with no context
+MIN_STREAM = 1200  # values that a row scores in sequence, so that few begin with no context
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Batches:
     def steps_per_epoch(self) -> int:
         steps = math.ceil(count(self.examples) / self.size)
         if self.consecutive and self.seed is None:
-            return max(steps, min(count(self.examples), MIN_STREAM))
+            values = max(array[0].size for array in self.examples.values())
+            return max(steps, min(count(self.examples), math.ceil(MIN_STREAM / values)))
         return steps
 
     def rows(self, step: int) -> np.ndarray:

@@ -13,9 +13,9 @@ from seqnets.messages import UserError
 
 SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__"}
 PART_NAMES = {
-    "train": {"train", "training", "训练", "训练集"},
-    "valid": {"valid", "val", "dev", "validation", "验证", "验证集"},
-    "test": {"test", "testing", "t10k", "测试", "测试集"},
+    "train": {"train", "training", "训练"},
+    "valid": {"valid", "val", "dev", "validation", "验证"},
+    "test": {"test", "testing", "t10k", "测试"},
 }
 
 
@@ -62,7 +62,9 @@ def words(name: str) -> set[str]:
 
 def named_parts(name: str) -> list[str]:
     """The parts that a name mentions, as `test/`, `mnist_train.csv` and `trainingSet` do."""
-    return [part for part, names in PART_NAMES.items() if words(name) & names]
+    found = {word.rstrip("0123456789") for word in words(name)}
+    found |= {name[start : start + 2] for start in range(len(name))}  # Chinese has no spaces
+    return [part for part, names in PART_NAMES.items() if found & names]
 
 
 def find_parts(paths: Iterable[Path]) -> dict[str, Path]:

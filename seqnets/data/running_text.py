@@ -1,7 +1,8 @@
 """Running text for a language model: Shakespeare, the Penn Treebank, a sample or a user's files."""
 
+import collections
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,7 @@ class TextEncoder(Vocabulary):
         return lines, self.encode(lines)
 
     def read_labelled(self, path: Path, encoding: str) -> Examples:
-        return self.windows(_read(path, encoding))
+        return self.windows(_read([path], encoding))
 
     def describe(self, examples: Examples) -> str:
         targets = examples["tokens"][:, 1:]
@@ -62,21 +63,24 @@ class TextEncoder(Vocabulary):
         opening = [self.tokens[index] for index in targets[0, :12] if index != PADDING]
         return (
             f"An example is {self.window} tokens; training has {real:,} in all. The vocabulary "
-            f"has {len(self.tokens):,}, and {np.count_nonzero(targets == UNKNOWN) / real:.2%} of "
-            f"the training tokens are unknown.\nThe text begins: {opening}"
+            f"has {len(self.tokens):,}.\nThe text begins: {opening}"
         )
 
 
 def load(
-    source: str, unit: Unit, size: int, window: int, valid_fraction: float, encoding: str
+    source: str,
+    learn: Callable[[str], TextEncoder],
+    unit: Unit,
+    valid_fraction: float,
+    encoding: str,
 ) -> Dataset:
-    """With no validation part, the end of the training text is held out."""
+    """`learn` gets the training text alone. With no validation part, its end is held out."""
     if source == "sample":
         parts = {"train": _sample()}
     elif source in NAMES:
         paths = catalogue.fetch(source)
         named = files.find_parts(paths) or {"train": paths[0]}
-        parts = {part: _read(path, "utf-8") for part, path in named.items()}
+        parts = {part: _read([path], "utf-8") for part, path in named.items()}
     elif (path := Path(source).expanduser()).exists():
         parts = {part: _read(found, encoding) for part, found in _parts(path).items()}
         source = str(path.resolve())
@@ -88,13 +92,21 @@ def load(
         parts["train"], parts["valid"] = _cut(parts["train"], unit, 1 - valid_fraction)
     if len(parts) == 1:
         raise UserError(f"{source} has no part to score on, so --valid_fraction must be above 0.")
-    encoder = TextEncoder(unit, Vocabulary.build(parts["train"], unit, size).tokens, window)
+    encoder = learn(parts["train"])
     for part, text in parts.items():
         if len(encoder.ids(text.strip()[:100_000])) < (MIN_TOKENS if part == "train" else 1):
             raise UserError(
                 f"{source} is too short: it needs {MIN_TOKENS} tokens to train on and one to score."
             )
-    return Dataset(source, encoder, **{part: encoder.windows(text) for part, text in parts.items()})
+    examples = {part: encoder.windows(text) for part, text in parts.items()}
+    rates = [f"{_unknown_share(rows):.2%} of {part}" for part, rows in examples.items()]
+    notify(f"Unknown tokens: {', '.join(rates)}.")
+    return Dataset(source, encoder, **examples)
+
+
+def _unknown_share(examples: Examples) -> float:
+    targets = examples["tokens"][:, 1:]
+    return np.count_nonzero(targets == UNKNOWN) / np.count_nonzero(targets != PADDING)
 
 
 def _cut(text: str, unit: Unit, share: float) -> tuple[str, str]:
@@ -104,18 +116,25 @@ def _cut(text: str, unit: Unit, share: float) -> tuple[str, str]:
     return text[:at], text[at:]
 
 
-def _parts(path: Path) -> dict[str, Path]:
-    if not path.is_dir():
-        return {"train": path}
-    entries = [p for p in files.children(path) if p.is_dir() or files.suffix(p) in TEXTS]
+def _parts(path: Path) -> dict[str, list[Path]]:
+    """Whatever is named valid or test is never trained on, however deep it lies."""
+    texts, parts = _texts(path), collections.defaultdict(list)
+    for file in texts:
+        names = [part for name in file.relative_to(path).parts for part in files.named_parts(name)]
+        parts[names[-1] if names else "unnamed"].append(file)
     # A book called "The Night Train" does not make a folder of books a split set.
-    named = [entry for entry in entries if files.named_parts(entry.name)]
-    mentioned = {part for entry in named for part in files.named_parts(entry.name)}
-    if not mentioned > {"train"}:
-        return {"train": path}
-    if others := [entry.name for entry in entries if entry not in named]:
-        notify(f"Passed over in {path}, as neither train, valid nor test: {', '.join(others)}.")
-    return files.find_parts(named)
+    if len(parts) == 1 or not parts.keys() & {"valid", "test"}:
+        return {"train": texts}
+    unnamed = parts.pop("unnamed", [])
+    if "train" in parts and unnamed:
+        notify(f"Passed over {len(unnamed)} as neither train, valid nor test: {unnamed[0]}.")
+    if not parts.setdefault("train", unnamed):
+        raise UserError(f"{path} has no train part, only valid and test.")
+    for part, found in parts.items():
+        notify(
+            f"The {part} part is {found[0]}{f' and {len(found) - 1} more' if found[1:] else ''}."
+        )
+    return parts
 
 
 def _texts(path: Path) -> list[Path]:
@@ -126,14 +145,16 @@ def _texts(path: Path) -> list[Path]:
     found = list(files.descendants(path))
     if others := [file for file in found if files.suffix(file) not in TEXTS]:
         notify(f"Passed over {len(others)} in {path} that are not .txt or .md: {others[0]}.")
+    if len(others) == len(found):
+        raise UserError(f"{path} holds no .txt or .md files.")
     return [file for file in found if files.suffix(file) in TEXTS]
 
 
-def _read(path: Path, encoding: str) -> str:
-    """A file's text, or a folder's texts in order, each starting on a new line."""
+def _read(paths: Sequence[Path], encoding: str) -> str:
+    """The texts of files and folders in order, each starting on a new line."""
     pieces: list[str] = []
     room = MAX_CHARACTERS
-    for file in _texts(path):
+    for file in (file for path in paths for file in _texts(path)):
         if pieces and not pieces[-1].endswith("\n"):
             pieces.append("\n")
         with files.opened(file, encoding) as stream:
@@ -141,10 +162,10 @@ def _read(path: Path, encoding: str) -> str:
                 if "\0" in piece:
                     raise UnicodeError  # binary, or UTF-16 with no mark: `opened` words it
                 if (room := room - len(piece)) < 0:
-                    raise UserError(f"{path} is past the limit of {MAX_CHARACTERS:,} characters.")
+                    raise UserError(f"{file} goes past the limit of {MAX_CHARACTERS:,} characters.")
                 pieces.append(piece.replace("\ufeff", ""))
     if not any(piece.strip() for piece in pieces):
-        raise UserError(f"{path} holds no text.")
+        raise UserError(f"{paths[0]} holds no text.")
     return "".join(pieces)
 
 

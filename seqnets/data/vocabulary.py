@@ -6,7 +6,7 @@ import functools
 import itertools
 import re
 from collections.abc import Iterable
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
@@ -38,17 +38,21 @@ def tokenize(text: str, unit: Unit) -> Iterable[str]:
     return text if unit == "character" else map(re.Match.group, PATTERNS[unit].finditer(text))
 
 
+def commonest(text: str, unit: Unit, size: int, known: Iterable[str] = ()) -> list[str]:
+    """The unknown token, the line end, the text's commonest tokens, then any `known` before.
+
+    A word seen once stays unknown, so that a model learns how often to expect a new word.
+    """
+    counts, known = collections.Counter(tokenize(text, unit)), dict.fromkeys(known)
+    least = 2 if unit == "word" else 1
+    common = [token for token, count in counts.most_common() if count >= least or token in known]
+    return list(dict.fromkeys([*SPECIAL, *common, *known]))[:size]
+
+
 @dataclasses.dataclass(frozen=True)
 class Vocabulary:
     unit: Unit
     tokens: list[str]
-
-    @classmethod
-    def build(cls, text: str, unit: Unit, size: int) -> Self:
-        """The commonest tokens of a text, after the unknown token and the line end."""
-        counts = collections.Counter(tokenize(text, unit))
-        common = [token for token, _ in counts.most_common() if token not in SPECIAL]
-        return cls(unit, (SPECIAL + common)[:size])
 
     @functools.cached_property
     def _index(self) -> dict[str, int]:

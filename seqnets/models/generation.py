@@ -45,7 +45,7 @@ def generate(
     variables: Mapping[str, Any],
     logits: Array,
     state: States,
-    seed: int,
+    seed: int | np.uint32,
     sampling: Sampling,
 ) -> Array:
     """The ids that follow what `read_prompt` has read. The whole loop is one program."""

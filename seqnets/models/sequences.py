@@ -65,10 +65,11 @@ class LanguageModel(nn.Module):
         if self.stack.bidirectional:
             raise ValueError("A bidirectional language model would see the token that it predicts.")
         table = Embedding(self.vocabulary, self.embedding, name="embedding")(ids).table
-        # Small enough to start as an output layer, and scaled up to drive the cells.
-        inputs: Any = ops.Lookup(table * self.embedding**0.5, ids)
+        # Scaled up, a table learns sooner. A tied one grows large, and would saturate gates.
+        rows = table if self.tied else table * self.embedding**0.5
+        inputs: Any = ops.Lookup(rows, ids)
         if mode.training and self.embedding_dropout:
-            inputs = Dropout(self.embedding_dropout)(table[ids] * self.embedding**0.5, mode)
+            inputs = Dropout(self.embedding_dropout)(rows[ids], mode)
         values, _, state = RNN(self.stack, name="rnn")(inputs, mode, state, **options)
         if isinstance(top := self.stack.cells[-1], ops.Jordan) and top.classes:
             return values, state

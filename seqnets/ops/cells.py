@@ -42,7 +42,7 @@ def sigmoid(values: Array) -> Array:
 
 @dataclasses.dataclass(frozen=True)
 class Cell(abc.ABC):
-    """A subclass needs only `update`, and `gates` if it takes more than one block of products."""
+    """A subclass is a frozen dataclass with `update`, and `gates` if it has several blocks."""
 
     hidden: int
     gates: ClassVar[int] = 1

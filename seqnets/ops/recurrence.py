@@ -116,13 +116,13 @@ def choose(condition: Array | None, values: Array, otherwise: Any, axis: int = 0
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _run(loop: Loop, *arguments: Any) -> tuple[Any, Array]:
+def _scan(loop: Loop, *arguments: Any) -> tuple[Any, Array]:
     final, (_, _, steps) = loop.record(*arguments)
     return final, loop.outward(steps.output, 1)
 
 
-@_run.defjvp
-def _run_jvp(loop: Loop, primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Any, Any]:
+@_scan.defjvp
+def _scan_jvp(loop: Loop, primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Any, Any]:
     weights, own, _, _, flags, kept = primals
     d_weights, d_own, d_state, d_drives, _, _ = tangents
     final, (states, totals, steps) = loop.record(*primals)
@@ -154,3 +154,7 @@ def _run_jvp(loop: Loop, primals: tuple[Any, ...], tangents: tuple[Any, ...]) ->
     d_final, d_outputs = lax.scan(advance, loop.inward(d_state, 0), along, reverse=loop.reverse)
     outputs, d_outputs = loop.outward((steps.output, d_outputs), 1)
     return (final, outputs), (loop.outward(d_final, 0), d_outputs)
+
+
+# Equal layers are traced once, and a call outside `jit` compiles only the first time.
+_run = jax.jit(_scan, static_argnums=0)

@@ -117,8 +117,12 @@ def _start(
     if resets is None or shape[1] == 0:
         return state, Flags(real, None)
     begins = _shaped("resets", resets, shape[:2]).astype(bool).T
+    # A reset with no real step left to read would only wipe the final state.
+    steps = jnp.ones(begins.shape, jnp.int32) if real is None else real.astype(jnp.int32)
+    before = jnp.cumsum(steps, 0) - steps
     if loop.reverse:
-        return state, Flags(real, begins.at[0].set(False))
+        return state, Flags(real, begins & (before > 0))
+    begins &= before < steps.sum(0, keepdims=True)
     return loop.wiped(state, begins[0]), Flags(real, jnp.pad(begins[1:], ((0, 1), (0, 0))))
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from seqnets.data.adding import CHANCE
 from seqnets.report.charts import Chart, line_chart
 from seqnets.report.sections import Section, Table
 
@@ -18,7 +19,7 @@ def adding(
     lengths: Sequence[int],
     errors: Errors,
     histories: Histories,
-    chance: float,
+    long_memory: bool,
 ) -> Section:
     rows = [[cell, *(_error(errors[f"{cell}-{n}"]) for n in lengths)] for cell in cells]
     charts = [
@@ -31,8 +32,13 @@ def adding(
     ]
     note = (
         "Two numbers in a long sequence are marked, and the network must give their sum at the "
-        f"end. The table has the mean squared error on test data; guessing scores {chance:.3f}."
+        f"end. The table has the mean squared error on test data; guessing scores {CHANCE:.3f}."
     )
+    if long_memory and {"lstm", "gru"} & set(cells):
+        note += (
+            " The gated cells start with memories as long as the sequence (the chrono "
+            "initialisation), which helps them a great deal; --nolong_memory turns that off."
+        )
     table = Table([["cell", *(f"length {n}" for n in lengths)], *rows])
     return Section("The adding problem", note, [table, *charts])
 
@@ -49,20 +55,26 @@ def vanishing(untrained: Norms, trained: Norms) -> Section:
     return Section("How far gradients reach", note, charts)
 
 
-def exploding(by_gain: Norms, gain: float, errors: Errors, histories: Histories) -> Section:
+def exploding(by_gain: Norms, gain: float, histories: Histories) -> Section:
     pair = {name: histories[name] for name in ("unclipped", "clipped")}
     note = (
         "Larger recurrent weights make an Elman layer's gradient grow with distance instead. The "
         f"other charts train one with gain {gain:g} by plain gradient descent. Unclipped, one huge "
-        "step throws the weights far off; clipping keeps the direction and limits the length. "
-        f"Test error: unclipped {_error(errors['unclipped'])}, clipped {_error(errors['clipped'])}."
+        "step throws the weights far off; clipping keeps the direction and limits the length."
     )
     charts = [
         _by_distance("Elman, before training", by_gain),
         _over_steps("gradient norm, before clipping", pair, "gradient_norm"),
         _over_steps("validation error", pair, "valid"),
     ]
-    return Section("Explosion and clipping", note, charts)
+    rows = [
+        [name, f"{lines[-1]['step']:,}", _error(lines[-1]["valid"]["loss"])]
+        if lines
+        else [name, "", "diverged"]
+        for name, lines in pair.items()
+    ]
+    table = Table([["run", "last finite step", "validation error there"], *rows])
+    return Section("Explosion and clipping", note, [*charts, table])
 
 
 def _error(value: float | None) -> str:

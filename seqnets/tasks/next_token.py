@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jax import Array
 
 from seqnets.layers import Mode
@@ -18,8 +19,6 @@ from seqnets.ops.stacking import States
 from seqnets.tasks.task import Batch, Mean, Outcome, Task, Variables
 
 RESTART_RATE = 0.02  # of training windows begin with a blank state, as a prompt does
-# The axis of each parameter that runs over the vocabulary.
-TOKEN_AXES = {("embedding", "table"): 0, ("head", "kernel"): 1, ("head", "bias"): 0}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,12 +60,21 @@ class NextToken(Task):
         known = {token: index for index, token in enumerate(source.tokens)}
         new = [index for index, token in enumerate(self.tokens) if token in known]
         old = [known[self.tokens[index]] for index in new]
-        params = jax.tree.map(np.asarray, trained["params"])
-        for (layer, name), axis in TOKEN_AXES.items():
-            if all(name in side.get(layer, {}) for side in (params, fresh["params"])):
-                ours = np.array(fresh["params"][layer][name]).swapaxes(0, axis)
-                theirs = params[layer][name].swapaxes(0, axis)
-                if ours.shape[1:] == theirs.shape[1:]:  # if not, the trainer names the parameter
-                    ours[new] = theirs[old]
-                    params[layer][name] = ours.swapaxes(0, axis)
-        return {**trained, "params": params}
+        ours, theirs = (flatten_dict(side["params"], sep="/") for side in (fresh, trained))
+        for name, axis in self._token_axes().items():
+            if name in ours and name in theirs:
+                rows, learned = (np.array(side[name]).swapaxes(0, axis) for side in (ours, theirs))
+                # If the other axes differ, the trainer names the parameter.
+                if rows.shape[1:] == learned.shape[1:] and len(learned) == len(known):
+                    rows[new] = learned[old]
+                    theirs[name] = rows.swapaxes(0, axis)
+        return {**trained, "params": unflatten_dict(theirs, sep="/")}
+
+    def _token_axes(self) -> dict[str, int]:
+        """The axis of each parameter that runs over the vocabulary."""
+        axes = {"embedding/table": 0, "head/kernel": 1, "head/bias": 0}
+        name, top, *_ = self.model.stack.parts()[-1]
+        if getattr(top, "classes", None):
+            own = {"readout": 1, "readout_bias": 0, "recurrent": 0}
+            axes |= {f"rnn/{name}/{parameter}": axis for parameter, axis in own.items()}
+        return axes

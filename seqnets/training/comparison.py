@@ -13,6 +13,7 @@ from seqnets.training.config import differences
 from seqnets.training.devices import set_up_devices
 from seqnets.training.experiment import Experiment
 from seqnets.training.folder import CONFIG, DATA, REPORT, RESULT, RunFolder
+from seqnets.training.results import settings_section
 from seqnets.training.run import Config, Run
 
 
@@ -46,13 +47,22 @@ class Comparison(Generic[Config]):
         folder = RunFolder.for_run(config.workdir, experiment.name)
         with folder.writing():
             self._check_same(folder, config)
+            if not folder.members():
+                folder.write_config(experiment.name, config)
+            try:
+                for number, (name, settings) in enumerate(planned.items(), 1):
+                    notify(f"\n{name} ({number} of {len(planned)})")
+                    members[name] = self._train(settings, folder.path / name)
+            except (KeyboardInterrupt, SystemExit):
+                notify(f"To resume the whole comparison, give --workdir={folder.path} instead.")
+                raise
+            # Only now, since a member may refuse to go on with these settings.
             folder.write_config(experiment.name, config)
-            for number, (name, settings) in enumerate(planned.items(), 1):
-                notify(f"\n{name} ({number} of {len(planned)})")
-                members[name] = self._train(settings, folder.path / name)
             sections = self.illustrate(config, members)
-            folder.write(REPORT, page.render(experiment.name, sections))
             result = _result(experiment, config, members, time.perf_counter() - started)
+            title = f"{experiment.name} on {result['data']}"
+            settings_used = settings_section(config, "Each run's folder has its own report.")
+            folder.write(REPORT, page.render(title, [*sections, settings_used]))
             folder.write_json(RESULT, result)
         print(f"{experiment.name}: {len(members)} runs compared. See {folder.path / REPORT}")
         return Compared(folder.path, config, result, members)
@@ -67,7 +77,7 @@ class Comparison(Generic[Config]):
 
     def _check_same(self, folder: RunFolder, config: Config) -> None:
         if folder.has(DATA):
-            raise UserError(f"{folder.path} is one run, not a comparison. Give another --workdir.")
+            raise UserError(f"{folder.path} is one run. Give --workdir the comparison's folder.")
         if not folder.members():
             return
         if different := differences(self.experiment.read_config(folder.path / CONFIG), config):
@@ -99,5 +109,7 @@ def _result(
             }
             for part in ("valid", "test")
         },
+        **{key: finished[0][key] for key in ("devices", "versions") if finished},
+        "data_sha256": {name: result and result["data_sha256"] for name, result in results.items()},
         "seconds": {key: round(value, 3) for key, value in spent.items()},
     }

@@ -94,7 +94,7 @@ class TrainConfig(metaclass=_WithImplied):
         None, "The run folder; resumed if it exists. Default: new, under runs/.", scope="session"
     )
     init_from: str | None = setting(None, "A run folder whose weights to fine-tune.")
-    seed: int = setting(0, "For weights, data order and dropout.", least=0, below=2**32)
+    seed: int = setting(0, "For weights, data order, dropout and sampling.", least=0, below=2**32)
 
     epochs: int | None = setting(
         None, "Passes over the training part. Default: see --budget.", scope="length", least=1
@@ -121,11 +121,14 @@ class TrainConfig(metaclass=_WithImplied):
 
     eval_every: int | None = setting(
         None,
-        "Steps between log lines and validations. Default: an epoch, or an eighth of the run.",
+        "Steps between log lines and validations. Default: an epoch, but 8 to 100 in all.",
         least=1,
     )
     patience: int = setting(
-        0, "Stop after this many validations with no lower loss; 0 for never.", least=0
+        0,
+        "Stop after this many validations with no lower loss; 0 for never.",
+        scope="length",
+        least=0,
     )
     watch: int = setting(
         0, "Also show scores on this many test examples. Nothing is chosen by them.", least=0
@@ -157,7 +160,8 @@ class TrainConfig(metaclass=_WithImplied):
     @classmethod
     def preset_values(cls, name: str) -> Mapping[str, Any]:
         if name not in cls.presets:
-            raise UserError(f"--preset must be {' or '.join(cls.presets)}, not {name!r}.")
+            known = " or ".join(cls.presets) or "left out here"
+            raise UserError(f"--preset must be {known}, not {name!r}.")
         return cls.presets[name]
 
     @classmethod
@@ -171,6 +175,15 @@ class TrainConfig(metaclass=_WithImplied):
             parts = _take_apart(hints[field.name])
             found[field.name] = Setting(field.name, *parts, field.default, **metadata)
         return found
+
+    def on_sample(self) -> Self:
+        """These settings for --data=sample: those that were left alone take the sample's."""
+        now = dataclasses.asdict(self)
+        usual = {name: field.default for name, field in self.settings().items()}
+        usual |= self.implied(now)
+        small = self.implied(now | {"data": "sample"})
+        changes = {name: value for name, value in small.items() if now[name] == usual[name]}
+        return dataclasses.replace(self, **changes, data="sample")
 
     def values(self, *scopes: Scope) -> dict[str, Any]:
         return {

@@ -1,11 +1,12 @@
 """Whether a command may go on with the run that is already in its folder."""
 
 import dataclasses
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 from seqnets.data.batches import Batches
 from seqnets.data.dataset import Dataset
-from seqnets.messages import UserError
+from seqnets.messages import UserError, notify
 from seqnets.training.config import TrainConfig, differences
 from seqnets.training.folder import CHECKPOINT, CONFIG, DATA, RESULT, RunFolder
 from seqnets.training.plan import make_plan
@@ -49,4 +50,16 @@ def is_finished(folder: RunFolder, config: TrainConfig, data: Dataset) -> bool:
         return False
     result = folder.read_json(RESULT)
     plan = make_plan(config, Batches(data.train, config.batch_size).steps_per_epoch)
-    return result.get("steps") == plan.steps or bool(result.get("stopped_early"))
+    if result.get("stopped_early") and 0 < config.patience <= Progress.read(folder).since_best:
+        notify("This run stopped early. A higher --patience, or 0, lets it go on.")
+        return True
+    return result.get("steps") == plan.steps
+
+
+def inherited_encoder(config: TrainConfig) -> dict[str, Any]:
+    """The encoder's fields that fine-tuning builds on. Once begun, a run has them itself."""
+    if not config.init_from:
+        return {}
+    own = RunFolder(Path(config.workdir or "").expanduser())
+    folder = own if config.workdir and own.has(CHECKPOINT) else RunFolder.at(config.init_from)
+    return folder.read_json(DATA).get("encoder", {})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from seqnets.training.config import TrainConfig
 
-MIN_VALIDATIONS = 8
+MIN_VALIDATIONS, MAX_VALIDATIONS = 8, 100
 
 
 class Plan(NamedTuple):
@@ -22,5 +22,6 @@ def make_plan(config: TrainConfig, steps_per_epoch: int) -> Plan:
     if config.steps:
         steps = min(config.steps, steps) if config.epochs else config.steps
     horizon = (config.schedule_epochs or epochs) * steps_per_epoch
-    eval_every = config.eval_every or min(steps_per_epoch, math.ceil(horizon / MIN_VALIDATIONS))
+    least, most = (math.ceil(horizon / looks) for looks in (MAX_VALIDATIONS, MIN_VALIDATIONS))
+    eval_every = config.eval_every or min(max(steps_per_epoch, least), most)
     return Plan(steps, horizon, steps_per_epoch, eval_every)

@@ -12,6 +12,7 @@ from seqnets.data.dataset import Examples
 from seqnets.messages import notify
 from seqnets.report import charts, page
 from seqnets.report.sections import Section, Table
+from seqnets.training.config import TrainConfig
 from seqnets.training.folder import DATA, REPORT, RESULT
 from seqnets.training.progress import PARTS, format_scores
 from seqnets.training.run import Run
@@ -59,7 +60,8 @@ def write(
     last = list(held_out)[-1]
     own = illustrate(run, held_out[last], scored[last].outputs)
     sections = [_scores(result), _curves(run.history), *own, *_appendix(run, trainer, result)]
-    run.folder.write(REPORT, page.render(f"{experiment} on {_short(data.name)}", sections))
+    title = f"{experiment} on {_short(data.name)}"
+    run.folder.write(REPORT, page.render(title, sections))
     result["seconds"] = {
         "total": round(time.perf_counter() - started + snapshot.earlier_seconds, 3),
         "compile": round(trainer.compile_seconds, 3),
@@ -117,16 +119,21 @@ def _curves(history: Sequence[Mapping[str, Any]]) -> Section:
     return Section("Curves", note, figures)
 
 
-def _appendix(run: Run[Any], trainer: Trainer, result: Mapping[str, Any]) -> list[Section]:
-    settings = run.config.values("model", "recipe", "length")
+def settings_section(config: TrainConfig, note: str) -> Section:
+    settings = config.values("model", "recipe", "length")
     settings["init_from"] = settings["init_from"] and _short(settings["init_from"])
-    chosen = [[name, str(value)] for name, value in settings.items() if value is not None]
+    rows = [
+        [name, ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)]
+        for name, value in settings.items()
+        if value not in (None, ())
+    ]
+    return Section("Settings", note, [Table([["setting", "value"], *rows], text_columns=2)])
+
+
+def _appendix(run: Run[Any], trainer: Trainer, result: Mapping[str, Any]) -> list[Section]:
     versions = ", ".join(f"{name} {version}" for name, version in result["versions"].items())
+    summary = Table(trainer.summary.cells(), text_columns=2)
     return [
-        Section("Model", "", [Table(trainer.summary.cells(), text_columns=2)]),
-        Section(
-            "Settings",
-            f"Run on {', '.join(result['devices'])} with {versions}.",
-            [Table([["setting", "value"], *chosen], text_columns=2)],
-        ),
+        Section(f"Model: {type(run.model).__name__}", "", [summary]),
+        settings_section(run.config, f"Run on {', '.join(result['devices'])} with {versions}."),
     ]

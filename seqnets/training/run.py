@@ -59,9 +59,9 @@ class Run(Generic[Config]):
         return summarize(self.model, self.task.inputs(self.encoder.blank()))
 
     def using(self, **settings: Any) -> "Run[Config]":
-        """The same model with other settings for using it, such as `temperature`."""
+        """The same model with other settings for using it, such as `temperature` or `seed`."""
         config = dataclasses.replace(self.config, **settings)
-        if different := differences(self.config, config):
+        if different := differences(dataclasses.replace(self.config, seed=config.seed), config):
             raise UserError(f"A trained run keeps its settings: {different}.")
         return dataclasses.replace(self, config=config)
 
