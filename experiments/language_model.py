@@ -73,7 +73,7 @@ class Config(RecurrentConfig):
     top_p: float = setting(1.0, "Draw from the likeliest that add up to this.", scope="session")
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "best": dict(hidden=512, layers=2, dropout=0.2, learning_rate=0.004, budget=250_000)
+        "best": dict(hidden=512, dropout=0.15, recurrent_dropout=0.1, budget=220_000)
     }
 
     @classmethod

@@ -19,12 +19,12 @@ from seqnets.tasks.regression import Regression
 from seqnets.training import Comparison, Experiment, Member, TrainConfig, setting
 from seqnets.training.config import Schedule
 
-GAINS = (0.5, 1.0, 2.0, 3.0)
+GAINS = (0.5, 1.0, 1.5, 3.0)
 EXPLODING: dict[str, Any] = dict(
     cell="elman",
-    gain=2.0,
+    gain=1.5,
     optimizer="sgd",
-    learning_rate=0.02,
+    learning_rate=0.03,
     schedule="constant",
     warmup=0.0,
     epochs=None,
@@ -80,7 +80,7 @@ def members(config: Config) -> dict[str, Config]:
     if config.explosion:
         for name, norm in [("unclipped", 0.0), ("clipped", config.clip_norm or 1.0)]:
             changes[name] = EXPLODING | dict(
-                length=100, steps=min(config.steps or 300, 300), clip_norm=norm
+                length=100, steps=min(config.steps or 400, 400), clip_norm=norm
             )
     return {name: dataclasses.replace(config, explosion=False, **c) for name, c in changes.items()}
 

@@ -64,7 +64,7 @@ class Comparison(Generic[Config]):
             settings_used = settings_section(config, "Each run's folder has its own report.")
             folder.write(REPORT, page.render(title, [*sections, settings_used]))
             folder.write_json(RESULT, result)
-        print(f"{experiment.name}: {len(members)} runs compared. See {folder.path / REPORT}")
+        print(f"{experiment.name}: done. See {folder.path / REPORT}")
         return Compared(folder.path, config, result, members)
 
     def _train(self, config: Config, path: Path) -> Member[Config]:
