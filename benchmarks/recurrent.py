@@ -7,6 +7,7 @@ import argparse
 import itertools
 import sys
 import time
+from collections.abc import Callable
 from statistics import geometric_mean, median
 
 import jax
@@ -64,7 +65,7 @@ def layers(torch_python: str) -> None:
         print(f"| {name} | | | {shown} | |")
 
 
-def compiling(torch_python: str) -> None:
+def compiling(_: str) -> None:
     cell = ops.LSTM(128)
     params = cell.init(jax.random.key(0), 128)
 
@@ -80,7 +81,9 @@ def compiling(torch_python: str) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (steps, sampling, layers, compiling)}
+    parts: dict[str, Callable[[str], None]] = {
+        part.__name__: part for part in (steps, sampling, layers, compiling)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default=",".join(parts))
     parser.add_argument("--torch_python", default=sys.executable, help="a Python with PyTorch")

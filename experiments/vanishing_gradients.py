@@ -99,14 +99,15 @@ def illustrate(config: Config, trained: Mapping[str, Member[Config]]) -> list[Se
     inputs = adding.generate(32, longest)["inputs"]
     runs = {cell: trained[f"{cell}-{longest}"].run for cell in config.cell}
     errors = {
-        name: member.run and member.run.result["test"]["loss"] for name, member in trained.items()
+        name: member.run.result["test"]["loss"] if member.run else None
+        for name, member in trained.items()
     }
     histories = {name: member.history for name, member in trained.items()}
 
     def reach(variables: Any = None, **changes: Any) -> Any:
         return models.gradient_reach(network(config, **changes), inputs, variables, config.seed)
 
-    untrained = {cell: reach(cell=cell) for cell in config.cell}
+    untrained: dict[str, Any] = {cell: reach(cell=cell) for cell in config.cell}
     if config.long_memory and "lstm" in config.cell:
         untrained["lstm, forget bias 1"] = reach(cell="lstm", long_memory=False)
     sections = [

@@ -11,7 +11,7 @@ from seqnets.layers import INFERENCE, RNN, Dropout, Mode
 from seqnets.ops.stacking import States
 
 CellName = Literal["elman", "jordan", "lstm", "gru"]
-CELLS = {"elman": ops.Elman, "jordan": ops.Jordan, "lstm": ops.LSTM, "gru": ops.GRU}
+CELLS: dict[str, Any] = {"elman": ops.Elman, "jordan": ops.Jordan, "lstm": ops.LSTM, "gru": ops.GRU}
 MAX_FED_BACK_CLASSES = 256  # past this, a readout inside the loop costs more than the layer
 
 
@@ -37,7 +37,7 @@ class ManyToOne(nn.Module):
 
     @nn.compact
     def __call__(self, inputs: Array, mode: Mode = INFERENCE, **options: Array | None) -> Array:
-        last = RNN(self.stack, name="rnn")(inputs, mode, **options).last
+        last = RNN(self.stack, name="rnn")(inputs, mode, None, **options).last
         return nn.Dense(self.outputs, name="head")(last)
 
 

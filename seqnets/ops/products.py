@@ -31,6 +31,5 @@ def _matmul_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> 
 def weights_tangent(values: Array, d_weights: Array) -> Array:
     """`values @ d_weights`, written so that its transpose, the weights' gradient, is plain."""
     columns = transposed(lax.collapse(values, 0, -1))
-    # Reverse mode puts the cotangent on the left, so this is the form that needs no transpose.
     product = lax.dot_general(columns, d_weights, (((0,), (0,)), ((), ())))
     return product.reshape(*values.shape[:-1], d_weights.shape[1])

@@ -19,8 +19,9 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
+from seqnets.ops.products import transposed
 from seqnets.ops.windows import Pair, Sliding
 
 
@@ -80,13 +81,8 @@ def _mix_channels(spectrum: Array, weights: Array) -> Array:
 def _mix_channels_jvp(
     primals: tuple[Array, Array], tangents: tuple[Array, Array]
 ) -> tuple[Array, Array]:
-    # The weights' gradient multiplies by the transposed spectrum. XLA would fold that transpose
-    # into the product, which JAX 0.10 runs three times slower; rounding to the precision that
-    # the values already have keeps the two apart.
     spectrum, weights = primals
-    precision = jnp.finfo(spectrum.dtype)
-    transposed = lax.reduce_precision(spectrum.swapaxes(1, 2), precision.nexp, precision.nmant)
-    tangent = tangents[0] @ weights + jnp.einsum("pcb,pck->pbk", transposed, tangents[1])
+    tangent = tangents[0] @ weights + jnp.einsum("pcb,pck->pbk", transposed(spectrum), tangents[1])
     return _mix_channels(spectrum, weights), tangent
 
 

@@ -83,6 +83,7 @@ class Stack:
     ) -> Encoded:
         """See `unroll`. `keys` holds one random key for each example."""
         real, final = step_mask(inputs.shape, lengths, mask), {}
+        options: dict[str, Any] = dict(mask=real, resets=resets, remat=self.remat)
         for number, layer in enumerate(self.layers()):
             outputs = []
             for name, cell, reverse, _ in layer:
@@ -90,9 +91,9 @@ class Stack:
                 if keys is not None and (rate := self.recurrent_dropout):
                     kept = keep_mask(_fold(keys, 3 * number + reverse), rate, (cell.outputs,))
                     weights = {**weights, "recurrent": weights["recurrent"] / (1 - rate)}
-                options = dict(mask=real, resets=resets, reverse=reverse, remat=self.remat)
+                start = state and state[name]
                 output, final[name] = unroll(
-                    cell, weights, inputs, state and state[name], kept=kept, **options
+                    cell, weights, inputs, start, reverse=reverse, kept=kept, **options
                 )
                 outputs.append(output)
             inputs = joined = jnp.concatenate(outputs, axis=2)

@@ -120,11 +120,11 @@ class Experiment(Generic[Config]):
             if config.init_from and not resuming
             else None
         )
+        if origin:
+            _check_same_kind(origin.config, config)
         sizes = {part: count(examples) for part, examples in data.parts.items()}
         notify(f"Data {data.name}: {', '.join(f'{n:,} {part}' for part, n in sizes.items())}")
         notify(data.encoder.describe(data.train))
-        if origin:
-            _check_same_kind(origin.config, config)
         trainer = Trainer(task, data, config, set_up_devices(config.platform))
         snapshot = trainer.resume(folder) if resuming else trainer.start()
         if origin:
