@@ -28,7 +28,6 @@ EXPLODING: dict[str, Any] = dict(
     schedule="constant",
     warmup=0.0,
     epochs=None,
-    eval_every=10,
     patience=0,
     init_from=None,
 )
@@ -78,10 +77,9 @@ def members(config: Config) -> dict[str, Config]:
         for cell in config.cell
     }
     if config.explosion:
-        for name, norm in [("unclipped", 0.0), ("clipped", config.clip_norm or 1.0)]:
-            changes[name] = EXPLODING | dict(
-                length=100, steps=min(config.steps or 400, 400), clip_norm=norm
-            )
+        exploding = EXPLODING | dict(length=100, steps=min(config.steps or 400, 400))
+        changes["unclipped"] = exploding | dict(clip_norm=0.0, eval_every=1)  # it seldom lasts
+        changes["clipped"] = exploding | dict(clip_norm=config.clip_norm or 1.0, eval_every=10)
     return {name: dataclasses.replace(config, explosion=False, **c) for name, c in changes.items()}
 
 
@@ -118,7 +116,7 @@ def illustrate(config: Config, trained: Mapping[str, Member[Config]]) -> list[Se
     ]
     if config.explosion:
         by_gain = {f"gain {gain:g}": reach(cell="elman", gain=gain) for gain in GAINS}
-        sections.append(figures.exploding(by_gain, EXPLODING["gain"], histories))
+        sections.append(figures.exploding(by_gain, EXPLODING["gain"], errors, histories))
     return sections
 
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from experiments import mnist_cnn
-from seqnets.report import charts, images
+from seqnets.report import charts, images, page
+from seqnets.report.sections import Section
 from tests.support import save_npz
 
 
@@ -87,3 +88,10 @@ def test_a_point_lies_on_the_tick_of_its_value():
         x, y = chart.lines["a"][1]
         assert (x, "300") in chart.x_ticks
         assert np.isclose(y, {label: place for place, label in chart.y_ticks}["0.2"])
+
+
+def test_a_line_keeps_its_legends_colour_after_an_empty_one():
+    chart = charts.line_chart("", "", [1, 2], {"gone": [np.nan, np.nan], "here": [1, 2]})
+    html = page.render("", [Section("", "", [chart])]).decode()
+    assert re.search(r'class="line1">━ here', html)
+    assert re.search(r'<polyline class="line1" points="\d', html)

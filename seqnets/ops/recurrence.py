@@ -72,6 +72,7 @@ class Loop(NamedTuple):
         return self.outward(last.state, 0), (before.state, totals, steps)
 
     def _caught_up(self, late: Array, last: Array) -> Array:
+        """Drops the first turn's idle result, and adds the one that came after the loop."""
         if self.reverse:
             return jnp.concatenate([last[None], late])[:-1]
         return jnp.concatenate([late, last[None]])[1:]
@@ -117,6 +118,7 @@ def batch_goes_last(batch: int, weights: int) -> bool:
 
 
 def _filled(flags: Flags, batch: int) -> Flags:
+    """The loop always carries a mask, since its first turn has no step to finish."""
     return flags._replace(real=jnp.ones(batch, bool)) if flags.real is None else flags
 
 

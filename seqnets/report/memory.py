@@ -55,12 +55,13 @@ def vanishing(untrained: Norms, trained: Norms) -> Section:
     return Section("How far gradients reach", note, charts)
 
 
-def exploding(by_gain: Norms, gain: float, histories: Histories) -> Section:
+def exploding(by_gain: Norms, gain: float, errors: Errors, histories: Histories) -> Section:
     pair = {name: histories[name] for name in ("unclipped", "clipped")}
     note = (
         "Larger recurrent weights make an Elman layer's gradient grow with distance instead. The "
         f"other charts train one with gain {gain:g} by plain gradient descent. Unclipped, one huge "
-        "step throws the weights far off; clipping keeps the direction and limits the length."
+        "step throws the weights far off; clipping keeps the direction and limits the length. "
+        "A line ends where its run diverged."
     )
     charts = [
         _by_distance("Elman, before training", by_gain),
@@ -68,12 +69,10 @@ def exploding(by_gain: Norms, gain: float, histories: Histories) -> Section:
         _over_steps("validation error", pair, "valid"),
     ]
     rows = [
-        [name, f"{lines[-1]['step']:,}", _error(lines[-1]["valid"]["loss"])]
-        if lines
-        else [name, "", "diverged"]
+        [name, "diverged" if errors[name] is None else _error(lines[-1]["valid"]["loss"])]
         for name, lines in pair.items()
     ]
-    table = Table([["run", "last finite step", "validation error there"], *rows])
+    table = Table([["run", "validation error at the end"], *rows])
     return Section("Explosion and clipping", note, [*charts, table])
 
 

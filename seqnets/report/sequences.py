@@ -38,5 +38,5 @@ def next_tokens(prompts: Sequence[str], records: Sequence[Mapping[str, Any]]) ->
         for prompt, record in zip(prompts, records, strict=True)
     ]
     header = ["after", *["1st", "2nd", "3rd", "4th", "5th"][: len(rows[0]) - 1]]
-    note = "The likeliest next tokens at four places in held-out text. · is a space, ↵ a line end."
+    note = "The likeliest next tokens at four places in held-out text (· space, ↵ line end)."
     return Section("What comes next", note, [Table([header, *rows], text_columns=len(header))])
