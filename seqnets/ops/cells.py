@@ -184,14 +184,16 @@ class LSTM(Cell):
         return params
 
     def update(self, params: Params, state: LSTMState, total: Array) -> Step:
-        def gate(z: Array, row: int, cell: Array) -> Array:
-            return self.gate(z + params["peepholes"][row] * cell if self.peepholes else z)
-
         z_i, z_f, z, z_o = jnp.split(total, 4)
-        write, keep = gate(z_i, 0, state.cell), gate(z_f, 1, state.cell)
+        # One call for all gates. XLA would fuse separate ones and then fail to vectorise them.
+        write, keep, _, show = jnp.split(self.gate(total), 4)
+        if self.peepholes:
+            write = self.gate(z_i + params["peepholes"][0] * state.cell)
+            keep = self.gate(z_f + params["peepholes"][1] * state.cell)
         candidate = self.candidate(z)
         cell = state.cell * keep + candidate * write
-        show = gate(z_o, 2, cell)
+        if self.peepholes:
+            show = self.gate(z_o + params["peepholes"][2] * cell)
         hidden = self.activation(cell) * show
         if self.projection:
             hidden = hidden @ params["projection"]
@@ -221,8 +223,8 @@ class GRU(Cell):
         return jnp.concatenate([x_gates + h_gates, x_n, h_n])
 
     def update(self, params: Params, state: Array, total: Array) -> Step:
-        z_r, z_z, x_n, h_n = jnp.split(total, 4)
-        reset, keep = sigmoid(z_r), sigmoid(z_z)
+        z_gates, x_n, h_n = jnp.split(total, [2 * self.hidden, 3 * self.hidden])
+        reset, keep = jnp.split(sigmoid(z_gates), 2)
         candidate = jnp.tanh(x_n + reset * (h_n + params["candidate_bias"]))
         hidden = candidate + keep * (state - candidate)
         gates = {"reset_gate": reset, "update_gate": keep}

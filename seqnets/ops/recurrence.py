@@ -51,31 +51,15 @@ class Loop(NamedTuple):
         """The final state and, for each step, the state before it, its total and its result."""
         matrix = transposed(weights) if self.axis else weights
 
-        def total_of(state: Any, drive: Array) -> Array:
-            fed = self.feedback(state, kept)
-            return self.combine(drive, matrix @ fed if self.axis else fed @ matrix)
+        def advance(state: Any, along: tuple[Array, Flags]) -> tuple[Any, Any]:
+            (drive, flags), fed = along, self.feedback(state, kept)
+            total = self.combine(drive, matrix @ fed if self.axis else fed @ matrix)
+            step = self.update(own, state, total, flags)
+            return step.state, (state, total, step)
 
-        # Each turn finishes the step before, then prepares its own. Were the total used in the turn
-        # that makes it, the drive's moving index would keep XLA from vectorising the gates.
-        def advance(now: tuple[Any, Array, Flags], along: tuple[Array, Flags]) -> tuple[Any, Any]:
-            step, (drive, flags) = self.update(own, *now), along
-            total = total_of(step.state, drive)
-            return (step.state, total, _filled(flags, batch)), (step, total)
-
-        batch, state, drives = drives.shape[1], self.inward(state, 0), self.inward(drives, 1)
-        blank = jax.eval_shape(total_of, state, drives.sum(0))
-        no = jnp.zeros(batch, bool)
-        idle = state, jnp.zeros_like(blank), Flags(no, None if flags.wipe is None else no)
-        pending, (before, totals) = lax.scan(advance, idle, (drives, flags), reverse=self.reverse)
-        last = self.update(own, *pending)
-        steps = jax.tree.map(self._caught_up, before, last)
-        return self.outward(last.state, 0), (before.state, totals, steps)
-
-    def _caught_up(self, late: Array, last: Array) -> Array:
-        """Drops the first turn's idle result, and adds the one that came after the loop."""
-        if self.reverse:
-            return jnp.concatenate([last[None], late])[:-1]
-        return jnp.concatenate([late, last[None]])[1:]
+        along = self.inward(drives, 1), flags
+        final, steps = lax.scan(advance, self.inward(state, 0), along, reverse=self.reverse)
+        return self.outward(final, 0), steps
 
     def feedback(self, state: Any, kept: Array | None) -> Array:
         fed = jax.vmap(self.cell.feedback, self.axis, self.axis)(state)
@@ -115,11 +99,6 @@ def batch_goes_last(batch: int, weights: int) -> bool:
     takes as long as multiplying. The rows must fill whole vectors, though.
     """
     return weights >= MIN_WEIGHTS_FOR_BATCH_LAST and batch in {8, 16, 24, 32}
-
-
-def _filled(flags: Flags, batch: int) -> Flags:
-    """The loop always carries a mask, since its first turn has no step to finish."""
-    return flags._replace(real=jnp.ones(batch, bool)) if flags.real is None else flags
 
 
 def choose(condition: Array | None, values: Array, otherwise: Any, axis: int = 0) -> Array:
