@@ -60,7 +60,8 @@ def layers(torch_python: str) -> None:
             ratios.append([peer.seconds / ours for peer in peers])
             shown = " | ".join(f"{value:.2f}" for value in (ours * 1e3, *ratios[-1]))
             print(f"| {cell} | {'×'.join(map(str, shape))} | {shown} | {set_up:.1f} |")
-    for name, summary in [("geometric mean", geometric_mean), ("worst", min)]:
+    summaries: dict[str, Callable[..., float]] = {"geometric mean": geometric_mean, "worst": min}
+    for name, summary in summaries.items():
         shown = " | ".join(f"{summary(column):.2f}" for column in zip(*ratios, strict=True))
         print(f"| {name} | | | {shown} | |")
 
