@@ -50,6 +50,10 @@ def test_the_vocabulary_comes_from_training_text_alone_and_keeps_the_commonest()
     assert commonest("x y y new", "word", 9, known=["old", "x"])[2:] == ["y", "x", "old"]
 
 
+def test_an_accent_is_one_token_however_it_is_stored():
+    assert list(tokenize("cafe\u0301", "character")) == [*"caf\u00e9"]
+
+
 def test_words_in_mixed_scripts():
     text = "Don't pay 3.50 for 鱼。हिन्दी (naïve), well-known!\nNext"
     tokens = ["Don't", "pay", "3.50", "for", "鱼", "。", "हिन्दी", "(", "naïve", ")", ","]

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Literal
 
@@ -35,6 +36,7 @@ def tokenize(text: str, unit: Unit) -> Iterable[str]:
     >>> list(tokenize("Don't panic, 鱼离不开water!", "word"))
     ["Don't", 'panic', ',', '鱼', '离', '不', '开', 'water', '!']
     """
+    text = unicodedata.normalize("NFC", text)  # é is one token however it was typed
     return text if unit == "character" else map(re.Match.group, PATTERNS[unit].finditer(text))
 
 
