@@ -53,7 +53,7 @@ def test_twenty_steps_of_the_tutorial_network(sample, settings, make_optimizer):
         expected.append(loss.item())
 
     placed = trainer.program.place(start, None)
-    _, _, (metrics, _), _ = trainer.program(*placed, trainer.batches, range(20))
+    _, _, (metrics, *_), _ = trainer.program(*placed, trainer.batches, range(20))
     np.testing.assert_allclose(metrics["loss"].total[:20] / 50, expected, rtol=2e-3)
     assert expected[-1] < 0.75 * expected[0]
 
