@@ -55,7 +55,7 @@ class TextEncoder(Vocabulary):
         return lines, self.encode(lines)
 
     def read_labelled(self, path: Path, encoding: str) -> Examples:
-        return self.windows(_read([path], encoding))
+        return self.windows(_read(_texts(path), encoding))
 
     def describe(self, examples: Examples) -> str:
         targets = examples["tokens"][:, 1:]
@@ -151,10 +151,10 @@ def _texts(path: Path) -> list[Path]:
 
 
 def _read(paths: Sequence[Path], encoding: str) -> str:
-    """The texts of files and folders in order, each starting on a new line."""
+    """The files' texts in order, each starting on a new line."""
     pieces: list[str] = []
     room = MAX_CHARACTERS
-    for file in (file for path in paths for file in _texts(path)):
+    for file in paths:
         if pieces and not pieces[-1].endswith("\n"):
             pieces.append("\n")
         with files.opened(file, encoding) as stream:

@@ -21,7 +21,6 @@ UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uffef\U00020000-\U000
 PUNCTUATION = r"!-/:-@\[-`{-~\u00a1\u00ab\u00bb\u00bf\u2010-\u205e"
 LETTERS = rf"[^\s{PUNCTUATION}{UNSPACED}]+"
 PATTERNS = {
-    "character": re.compile(".", re.DOTALL),
     "word": re.compile(rf"{LETTERS}(?:(?:['\u2019-]|(?<=\d)[.,:](?=\d)){LETTERS})*|\n|\S"),
     "spaced": re.compile(r"\S+|\n"),
 }

@@ -8,6 +8,8 @@ import jax
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
+from seqnets.ops.dropout import fold_keys
+
 Tree = TypeVar("Tree")
 MAX_JOINED_SIZE = 1 << 15
 
@@ -25,7 +27,7 @@ class Mode:
         """One key for each example, independent of those given out under any other name."""
         if self.keys is None:
             raise ValueError(f"{name} needs Mode(keys=jax.random.split(key, batch)) to train.")
-        return jax.vmap(jax.random.fold_in, (0, None))(self.keys, zlib.crc32(name.encode()))
+        return fold_keys(self.keys, zlib.crc32(name.encode()))
 
     def total(self, values: Tree) -> Tree:
         """Sums over devices. Small arrays go as one vector: CPU devices meet once for each."""

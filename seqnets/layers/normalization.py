@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from seqnets.layers.mode import Mode
+from seqnets.ops.masking import choose
 
 
 class BatchNorm(nn.Module):
@@ -30,7 +31,7 @@ class BatchNorm(nn.Module):
         mean, variance = running_mean.value, running_variance.value
         if mode.training:
             real = jnp.ones(len(values), bool) if mode.weights is None else mode.weights > 0
-            values = jnp.where(jnp.expand_dims(real, range(1, values.ndim)), values, 0)
+            values = choose(real, values, 0)
             count, mean, variance = _moments(values, real, mode)
             seen.value = self.momentum * seen.value + count
             running_mean.value += count / seen.value * (mean - running_mean.value)

@@ -21,7 +21,7 @@ def gradient_reach(
 ) -> np.ndarray:
     """The norm of the output's gradient for the input 0, 1, 2, ... steps before the end.
 
-    It is the mean over a batch. With no `variables`, the model is as `seed` would start it.
+    It is the mean over a batch. With no `variables`, the model gets fresh ones from `seed`.
     """
     variables = variables or jax.jit(model.init)(jax.random.key(seed), inputs)
     gradients = _input_gradients(model, {"params": variables["params"]}, inputs)

@@ -87,7 +87,7 @@ def _prepare(
 
 def _direct(images: Array, kernel: Array, sliding: Sliding) -> Array:
     padding = sliding.padding
-    if any(max(sides) >= size for sides, size in zip(padding, sliding.window, strict=True)):
+    if sliding.has_wide_padding:
         # The input's gradient would need negative padding, which JAX 0.10 gets wrong on a CPU.
         images, padding = jnp.pad(images, ((0, 0), *padding, (0, 0))), ((0, 0), (0, 0))
     return lax.conv_general_dilated(

@@ -7,6 +7,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 
+def fold_keys(keys: Array, number: int) -> Array:
+    """New keys [batch], independent of those for any other number."""
+    return jax.vmap(jax.random.fold_in, (0, None))(keys, number)
+
+
 def keep_mask(keys: Array, rate: float, shape: tuple[int, ...]) -> Array:
     """[batch, *shape], true with probability 1 − rate."""
     size = math.prod(shape)

@@ -72,7 +72,7 @@ def _first_max_jvp(candidates: Sequence[Array], tangents: Sequence[Array]) -> tu
 
 def _slide(images: Array, window: Size, stride: Size | None, padding: Padding) -> Sliding:
     sliding = slide(image_size(images.shape), window, window if stride is None else stride, padding)
-    if any(max(sides) >= size for sides, size in zip(sliding.padding, sliding.window, strict=True)):
+    if sliding.has_wide_padding:
         raise ValueError(f"Padding {padding!r} leaves some {window!r} windows without a pixel.")
     return sliding
 

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from seqnets.ops.cells import Cell, Params, Step
+from seqnets.ops.masking import choose
 from seqnets.ops.products import transposed, weights_tangent
 
 LIFTED = ("input", "bias", "recurrent")  # the parameters that `Cell.update` has no use for
@@ -99,14 +100,6 @@ def batch_goes_last(batch: int, weights: int) -> bool:
     takes as long as multiplying. The rows must fill whole vectors, though.
     """
     return weights >= MIN_WEIGHTS_FOR_BATCH_LAST and batch in {8, 16, 24, 32}
-
-
-def choose(condition: Array | None, values: Array, otherwise: Any, axis: int = 0) -> Array:
-    """`where`, with the condition on the leading axes or on the last. None counts as true."""
-    if condition is None:
-        return values
-    spanned = [values.ndim - 1] if axis else range(condition.ndim)
-    return jnp.where(lax.broadcast_in_dim(condition, values.shape, spanned), values, otherwise)
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))

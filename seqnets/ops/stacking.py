@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from seqnets.ops.cells import Cell, Params
-from seqnets.ops.dropout import dropout, keep_mask
+from seqnets.ops.dropout import dropout, fold_keys, keep_mask
 from seqnets.ops.unrolling import Lookup, step_mask, trace, unroll
 
 States = dict[str, Any]
@@ -89,7 +89,7 @@ class Stack:
             for name, cell, reverse, _ in layer:
                 weights, kept = params[name], None
                 if keys is not None and (rate := self.recurrent_dropout):
-                    kept = keep_mask(_fold(keys, 3 * number + reverse), rate, (cell.outputs,))
+                    kept = keep_mask(fold_keys(keys, 3 * number + reverse), rate, (cell.outputs,))
                     weights = {**weights, "recurrent": weights["recurrent"] / (1 - rate)}
                 start = state and state[name]
                 output, final[name] = unroll(
@@ -97,10 +97,9 @@ class Stack:
                 )
                 outputs.append(output)
             inputs = joined = jnp.concatenate(outputs, axis=2)
-            if keys is not None and self.dropout:
-                inputs = dropout(
-                    _fold(keys, 3 * number + 2), joined, self.dropout, self.variational
-                )
+            if keys is not None and self.dropout and number + 1 < len(self.cells):
+                between = fold_keys(keys, 3 * number + 2)
+                inputs = dropout(between, joined, self.dropout, self.variational)
         last = [_last(x, real, part.reverse) for x, part in zip(outputs, layer, strict=True)]
         return Encoded(joined, jnp.concatenate(last, axis=1), final)
 
@@ -130,10 +129,6 @@ class Stack:
                 traces[name] = trace(cell, params[name], inputs, start, reverse=reverse, **options)
             inputs = jnp.concatenate([traces[part.name]["output"] for part in layer], axis=2)
         return traces
-
-
-def _fold(keys: Array, number: int) -> Array:
-    return jax.vmap(jax.random.fold_in, (0, None))(keys, number)
 
 
 def _last(outputs: Array, real: Array | None, reverse: bool) -> Array:

@@ -10,7 +10,8 @@ import numpy as np
 from jax import Array, lax
 
 from seqnets.ops.cells import Cell, Params
-from seqnets.ops.recurrence import Flags, Loop, choose
+from seqnets.ops.masking import choose
+from seqnets.ops.recurrence import Flags, Loop
 
 
 class Lookup(NamedTuple):
@@ -51,8 +52,7 @@ def unroll(
     stores that many steps at a time and computes the others again.
     """
     loop = Loop(cell, reverse)
-    real = step_mask(inputs.shape, lengths, mask)
-    state, flags = _start(loop, params, inputs.shape, state, real, resets)
+    state, flags = _start(loop, params, inputs.shape, state, lengths, mask, resets)
     steps, drive = _time_major(cell, params, inputs, flags.real)
 
     def run(state: Any, piece: tuple[Array, Flags]) -> tuple[Any, Array]:
@@ -82,8 +82,7 @@ def trace(
 ) -> dict[str, Array]:
     """The cell's gates and states, and `unroll`'s "output", each as [batch, time, units]."""
     loop = Loop(cell, reverse)
-    real = step_mask(inputs.shape, lengths, mask)
-    state, flags = _start(loop, params, inputs.shape, state, real, resets)
+    state, flags = _start(loop, params, inputs.shape, state, lengths, mask, resets)
     steps, drive = _time_major(cell, params, inputs, flags.real)
     _, (_, _, step) = loop.record(params["recurrent"], params, state, drive(steps), flags, None)
     signals = {**(step.signals or {}), "output": step.output}
@@ -103,8 +102,15 @@ def step_mask(shape: tuple[int, ...], lengths: Array | None, mask: Array | None)
 
 
 def _start(
-    loop: Loop, params: Params, shape: tuple[int, ...], state: Any, real: Any, resets: Any
+    loop: Loop,
+    params: Params,
+    shape: tuple[int, ...],
+    state: Any,
+    lengths: Any,
+    mask: Any,
+    resets: Any,
 ) -> tuple[Any, Flags]:
+    real = step_mask(shape, lengths, mask)
     if shape[2] != len(params["input"]):
         raise ValueError(f"These weights take {len(params['input'])} features, not {shape[2]}.")
     blank = loop.cell.initial_state(shape[0])

@@ -43,6 +43,11 @@ class Sliding(NamedTuple):
         height, width = ((n + sum(p) - f) // s + 1 for n, f, s, p in zip(*self, strict=True))
         return height, width
 
+    @property
+    def has_wide_padding(self) -> bool:
+        """Whether the padding on some side is as wide as the window."""
+        return any(max(p) >= f for p, f in zip(self.padding, self.window, strict=True))
+
 
 def slide(image: Sequence[int], window: Size, stride: Size = 1, padding: Padding = 0) -> Sliding:
     """Checks a window's settings and spells them out for both axes.

@@ -14,7 +14,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jax import Array
 
 from seqnets.layers import Mode
-from seqnets.ops.recurrence import choose
+from seqnets.ops.masking import choose
 from seqnets.ops.stacking import States
 from seqnets.tasks.task import Batch, Mean, Outcome, Task, Variables
 

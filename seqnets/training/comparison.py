@@ -9,7 +9,7 @@ from typing import Any, Generic
 from seqnets.messages import DivergedError, UserError, notify
 from seqnets.report import page
 from seqnets.report.sections import Section
-from seqnets.training.config import differences
+from seqnets.training.continuation import check_same_settings
 from seqnets.training.devices import set_up_devices
 from seqnets.training.experiment import Experiment
 from seqnets.training.folder import CONFIG, DATA, REPORT, RESULT, RunFolder
@@ -78,13 +78,8 @@ class Comparison(Generic[Config]):
     def _check_same(self, folder: RunFolder, config: Config) -> None:
         if folder.has(DATA):
             raise UserError(f"{folder.path} is one run. Give --workdir the comparison's folder.")
-        if not folder.members():
-            return
-        if different := differences(self.experiment.read_config(folder.path / CONFIG), config):
-            raise UserError(
-                f"{folder.path} was run with other settings: {different}.\n"
-                f"Give another --workdir, or go on with --config={folder.path / CONFIG}."
-            )
+        if folder.members():
+            check_same_settings(folder, self.experiment.read_config(folder.path / CONFIG), config)
 
 
 def _result(

@@ -15,11 +15,21 @@ from seqnets.training.snapshot import Progress
 Config = TypeVar("Config", bound=TrainConfig)
 
 
+def check_same_settings(folder: RunFolder, saved: Config, asked: Config) -> None:
+    if different := differences(saved, asked):
+        raise UserError(
+            f"{folder.path} was trained with other settings: {different}.\n{_advice(folder)}"
+        )
+
+
+def _advice(folder: RunFolder) -> str:
+    return f"Give another --workdir, or go on with --config={folder.path / CONFIG}."
+
+
 def continued_config(folder: RunFolder, saved: Config, asked: Config, data: Dataset) -> Config:
     """The asked settings with the saved run's schedule, or an error that names what differs."""
-    advice = f"Give another --workdir, or go on with --config={folder.path / CONFIG}."
-    if different := differences(saved, asked):
-        raise UserError(f"{folder.path} was trained with other settings: {different}.\n{advice}")
+    check_same_settings(folder, saved, asked)
+    advice = _advice(folder)
     recorded = folder.read_json(DATA)
     if recorded.get("sha256") != data.sha256():
         change = "has changed" if recorded.get("name") == data.name else f"is not {data.name}"
