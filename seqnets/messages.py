@@ -1,6 +1,8 @@
 """How the package speaks to its user."""
 
+import importlib
 import sys
+from typing import Any
 
 
 class UserError(Exception):
@@ -18,3 +20,13 @@ class DivergedError(UserError):
 def notify(text: str) -> None:
     """Progress and notices go to standard error, which leaves standard output to results."""
     print(text, file=sys.stderr, flush=True)
+
+
+def require(module: str, extra: str, purpose: str) -> Any:
+    """A library that only an extra installs, or an error that gives the command."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise UserError(
+            f'{purpose} needs an extra. In the seqnets folder: pip install ".[{extra}]"'
+        ) from error

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seqnets.messages import UserError, notify
+from seqnets.messages import notify, require
 from seqnets.training.plan import Plan
 
 PARTS = {"train": "train", "valid": "valid", "watch": "test (watched)"}
@@ -37,13 +37,7 @@ def display(start: int, plan: Plan, tensorboard: Path | None) -> Iterator[Displa
 
 
 def check_tensorboard() -> Any:
-    try:
-        import tensorboardX
-    except ImportError as error:
-        raise UserError(
-            '--tensorboard needs an extra. In the seqnets folder: pip install ".[tensorboard]"'
-        ) from error
-    return tensorboardX
+    return require("tensorboardX", "tensorboard", "--tensorboard")
 
 
 @contextlib.contextmanager
