@@ -1,6 +1,8 @@
 import hashlib
 import http.server
+import io
 import threading
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,21 @@ CONTENT = b"digits" * 1000
 FAULTS = ["forbidden", "stalls", "cut", "html"]
 
 
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+def zipped():
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name in ["inner/toy.bin", "inner/about.txt", "../outside.txt"]:
+            archive.writestr(zipfile.ZipInfo(name), CONTENT)
+    return buffer.getvalue()
+
+
+ARCHIVE = catalogue.Archive("toy.zip", sha256(zipped()), "inner/")
+
+
 @pytest.fixture
 def mirrors(monkeypatch, tmp_path):
     """Lists a set "toy" at mirrors on a loopback server, each named for how it behaves."""
@@ -21,7 +38,8 @@ def mirrors(monkeypatch, tmp_path):
         def do_GET(self):
             kind = self.path.split("/")[1]
             asked.append(kind)
-            body = b"<html>Sign in</html>" if kind == "html" else CONTENT
+            body = {"toy.zip": zipped(), "a/toy.bin": b"a"}.get(self.path.split("/", 2)[2], CONTENT)
+            body = b"<html>Sign in</html>" if kind == "html" else body
             self.send_response(403 if kind == "forbidden" else 200)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -32,9 +50,9 @@ def mirrors(monkeypatch, tmp_path):
         def log_message(self, *args):
             pass
 
-    def listed(*kinds):
+    def listed(*kinds, files=None, archive=None):
         addresses = tuple(f"http://127.0.0.1:{server.server_port}/{kind}/" for kind in kinds)
-        entry = catalogue.Entry({"toy.bin": hashlib.sha256(CONTENT).hexdigest()}, addresses)
+        entry = catalogue.Entry(files or {"toy.bin": sha256(CONTENT)}, addresses, archive)
         monkeypatch.setitem(catalogue.CATALOGUE, "toy", entry)
         return asked
 
@@ -87,3 +105,26 @@ def test_a_folder_that_cannot_be_written_is_named(mirrors):
     Path("toy").write_text("in the way")
     with pytest.raises(UnavailableError, match="cannot be written"):
         catalogue.fetch("toy")
+
+
+def test_files_of_one_name_in_two_folders_stay_apart(mirrors, tmp_path):
+    files = {"a/toy.bin": sha256(b"a"), "b/toy.bin": sha256(CONTENT)}
+    mirrors("forbidden", files=files)
+    with pytest.raises(UnavailableError, match=r"^toy is not.*\n.*put a/toy.bin, b/toy") as error:
+        catalogue.fetch("toy")
+    assert str(error.value).endswith(f"in {tmp_path / 'toy'}.")
+    mirrors("good", files=files)
+    assert [path.read_bytes() for path in catalogue.fetch("toy")] == [b"a", CONTENT]
+
+
+def test_only_the_listed_file_comes_out_of_an_archive(mirrors):
+    mirrors("html", archive=ARCHIVE)
+    with pytest.raises(UnavailableError, match=r"put toy.bin from the folder inner/ .*/toy.zip"):
+        catalogue.fetch("toy")
+    mirrors("html", "good", archive=ARCHIVE)
+    assert [path.read_bytes() for path in catalogue.fetch("toy")] == [CONTENT]
+    assert sorted(Path().rglob("*")) == [Path("toy"), Path("toy/toy.bin")]
+
+
+def test_every_checksum_is_the_real_files(real_data):
+    assert all(map(catalogue.fetch, catalogue.CATALOGUE))
