@@ -1,6 +1,5 @@
 """Running text for a language model: Shakespeare, the Penn Treebank, a sample or a user's files."""
 
-import collections
 import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from seqnets.data import catalogue, files
 from seqnets.data.dataset import Dataset, Examples
+from seqnets.data.parts import by_name, source_path
 from seqnets.data.vocabulary import NEWLINE, PATTERNS, UNKNOWN, Unit, Vocabulary
 from seqnets.messages import UserError, notify
 
@@ -81,13 +81,10 @@ def load(
         paths = catalogue.fetch(source)
         named = files.find_parts(paths) or {"train": paths[0]}
         parts = {part: _read([path], "utf-8") for part, path in named.items()}
-    elif (path := Path(source).expanduser()).exists():
-        parts = {part: _read(found, encoding) for part, found in _parts(path).items()}
-        source = str(path.resolve())
     else:
-        raise UserError(
-            f"--data={source} is not {', '.join(NAMES)}, sample, or a file or folder that exists."
-        )
+        path = source_path(source, NAMES)
+        located, source = by_name(path, _texts(path)), str(path)
+        parts = {part: _read(found, encoding) for part, found in located.items()}
     if "valid" not in parts and valid_fraction:
         parts["train"], parts["valid"] = _cut(parts["train"], unit, 1 - valid_fraction)
     if len(parts) == 1:
@@ -114,27 +111,6 @@ def _cut(text: str, unit: Unit, share: float) -> tuple[str, str]:
     if unit != "character" and (token := PATTERNS[unit].match(text, at)):
         at = token.end()
     return text[:at], text[at:]
-
-
-def _parts(path: Path) -> dict[str, list[Path]]:
-    """Whatever is named valid or test is never trained on, however deep it lies."""
-    texts, parts = _texts(path), collections.defaultdict(list)
-    for file in texts:
-        names = [part for name in file.relative_to(path).parts for part in files.named_parts(name)]
-        parts[names[-1] if names else "unnamed"].append(file)
-    # A book called "The Night Train" does not make a folder of books a split set.
-    if len(parts) == 1 or not parts.keys() & {"valid", "test"}:
-        return {"train": texts}
-    unnamed = parts.pop("unnamed", [])
-    if "train" in parts and unnamed:
-        notify(f"Passed over {len(unnamed)} as neither train, valid nor test: {unnamed[0]}.")
-    if not parts.setdefault("train", unnamed):
-        raise UserError(f"{path} has no train part, only valid and test.")
-    for part, found in parts.items():
-        notify(
-            f"The {part} part is {found[0]}{f' and {len(found) - 1} more' if found[1:] else ''}."
-        )
-    return parts
 
 
 def _texts(path: Path) -> list[Path]:

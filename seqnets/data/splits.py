@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from seqnets.data.dataset import Examples, count, take
+from seqnets.data.dataset import Examples, take
 from seqnets.messages import UserError
 
 SPLIT_SEED = 0  # not `--seed`: every run of a data set is scored on the same examples
@@ -17,18 +17,26 @@ def hold_out(examples: Examples, fraction: float) -> tuple[Examples, Examples]:
     are a fair sample even if the file was sorted by label.
     """
     digests = np.array([hashlib.sha256(row.tobytes()).digest() for row in examples["inputs"]])
+    kept, held = divide_rows(digests, examples["labels"], fraction)
+    return take(examples, kept), take(examples, held)
+
+
+def divide_rows(
+    digests: np.ndarray, labels: np.ndarray, fraction: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that `hold_out` keeps and those it holds, given a digest of each row's input."""
     # Groups are numbered by content, so the order of the rows does not move the split.
     _, first_rows, groups = np.unique(digests, return_index=True, return_inverse=True)
-    labels = examples["labels"][first_rows]
+    labels = labels[first_rows]
     shuffled = np.random.RandomState(SPLIT_SEED).permutation(len(labels))
     by_class = np.lexsort((shuffled, labels))
     spare = by_class[1:][np.diff(labels[by_class]) == 0]
     if len(spare) == 0:
         raise UserError(
-            f"None of the {count(examples)} examples can be held out for scoring. "
+            f"None of the {len(digests)} examples can be held out for scoring. "
             "At least one class needs two different examples."
         )
     wanted = min(max(round(fraction * len(labels)), 1), len(spare))
     held = np.isin(groups, spare[((np.arange(wanted) + 0.5) * len(spare) / wanted).astype(int)])
     held_rows = np.flatnonzero(held)
-    return take(examples, ~held), take(examples, held_rows[np.argsort(shuffled[groups[held]])])
+    return np.flatnonzero(~held), held_rows[np.argsort(shuffled[groups[held]])]

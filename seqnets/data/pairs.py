@@ -1,0 +1,231 @@
+"""Sentences with their translations: Multi30k, Tatoeba, a sample or a user's files."""
+
+import collections
+import itertools
+import re
+from collections.abc import Container, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from seqnets.data import catalogue, delimited, files, pair_sample, parts, tables
+from seqnets.messages import UserError, notify
+
+EXAMPLE = pair_sample.EXAMPLE
+NAMES = ("multi30k", "tatoeba_cmn")
+DIRECTIONS = {"multi30k": ("de", "en"), "tatoeba_cmn": ("en", "zh"), "sample": ("en", "zh")}
+ROLES = ("source", "target")
+SPELLINGS = {
+    "source": "src input question 原文 源语言 源句 输入 问题",
+    "target": "tgt trg output answer translation reference 译文 目标语言 目标句 翻译 输出 回答",
+    "en": "eng english 英文 英语",
+    "zh": "cn ch zho chi cmn chinese mandarin 中文 汉语",
+    "de": "deu ger german deutsch 德文 德语",
+    "fr": "fra french 法文 法语",
+    "es": "spa spanish 西班牙语",
+    "ja": "jp jpn japanese 日文 日语",
+    "ko": "kor korean 韩文 韩语",
+    "ru": "rus russian 俄文 俄语",
+    "it": "ita italian",
+    "pt": "por portuguese",
+    "ar": "ara arabic",
+    "hi": "hin hindi",
+    "vi": "vie vietnamese",
+    "cs": "ces czech",
+}
+SIDES = {name: side for side, names in SPELLINGS.items() for name in [side, *names.split()]}
+NAME_TAIL = re.compile(r"(_(text|words?|sentences?|cn|tw|us|gb|hans|hant)|句子)+$")
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+
+
+def read(path: Path, encoding: str, languages: tuple[str, ...] = ()) -> list[Pair]:
+    """Every pair in a file or folder."""
+    return _read(path, parts.data_files(path), encoding, _checked(languages))
+
+
+def load(
+    source: str, valid_fraction: float, encoding: str, languages: tuple[str, ...] = ()
+) -> tuple[str, dict[str, list[Pair]]]:
+    """The name that loads the data again, and its parts. Equal sources stay in one part."""
+    languages = _checked(languages)
+    if source in DIRECTIONS:
+        found = _built_in(source, languages)
+    else:
+        path = parts.source_path(source, NAMES)
+        located, source = parts.locate(path), str(path)
+        found = {part: _read(path, paths, encoding, languages) for part, paths in located.items()}
+    always_trained = [found["train"].pop(0)] if source == "sample" else []
+    found = parts.split(found, valid_fraction, key=lambda pair: pair.source)
+    found["train"][:0] = always_trained
+    return source, found
+
+
+def _checked(languages: tuple[str, ...]) -> tuple[str, ...]:
+    if languages and not len(languages) == len({*map(_side, languages)} - {""}) == 2:
+        raise UserError(
+            f"--languages={','.join(languages)} must give a source and a different target, "
+            "as in --languages=de,en or --languages=2,1."
+        )
+    return tuple(name.strip() for name in languages)
+
+
+def _side(name: str) -> str:
+    """One form for the spellings of a language or role.
+
+    >>> [_side(name) for name in ("English sentence", "zh-CN", ".tgt", "Xhosa")]
+    ['en', 'zh', 'target', 'xhosa']
+    """
+    key = NAME_TAIL.sub("", tables.name_key(name))
+    return SIDES.get(key, key)
+
+
+def _is_reversed(languages: tuple[str, ...], usual: tuple[str, str], where: str | Path) -> bool:
+    sides = tuple(map(_side, languages))
+    if sides not in ((), usual, usual[::-1], ("1", "2"), ("2", "1")):
+        raise UserError(
+            f"{where} has only {' and '.join(usual)}, not --languages={','.join(languages)}."
+        )
+    return sides in (usual[::-1], ("2", "1"))
+
+
+def _built_in(name: str, languages: tuple[str, ...]) -> dict[str, list[Pair]]:
+    reverse = _is_reversed(languages, DIRECTIONS[name], name)
+    if name == "sample":
+        found = {"train": list(map(Pair._make, pair_sample.sentences()))}
+    else:
+        paths, found = catalogue.fetch(name), {}
+        endings = DIRECTIONS[name] if len(paths) > 1 else ()
+        for part in files.PART_NAMES:
+            if own := [
+                path for path in paths if part in (files.named_parts(path.name) or ["train"])
+            ]:
+                found[part] = _read(own[0].parent, own, "utf-8", endings)
+    return {
+        part: [Pair(pair.target, pair.source) for pair in pairs] if reverse else pairs
+        for part, pairs in found.items()
+    }
+
+
+def _read(
+    root: Path, paths: Sequence[Path], encoding: str, languages: tuple[str, ...]
+) -> list[Pair]:
+    plain = [path for path in paths if len(paths) > 1 and _is_one_side(path, encoding)]
+    sides = tuple(map(_side, languages))
+    twins = _twins(root, plain, sides)
+    if not any(len(twin) == 2 for twin in twins):
+        sides, twins = ROLES, _twins(root, plain, ROLES)
+        if not any(len(twin) == 2 for twin in twins):
+            _refuse_twins(root, plain)
+            return [pair for path in paths for pair in _table(path, encoding, languages)]
+        if _is_reversed(languages, ROLES, root):
+            sides = ROLES[::-1]
+    if alone := [path for twin in twins if len(twin) == 1 for path in twin.values()]:
+        raise UserError(f"{alone[0]} has no file of the same name for the other language.")
+    used = {path for twin in twins for path in twin.values()}
+    parts.pass_over([path for path in paths if path not in used], f"not {' or '.join(sides)}")
+    return [pair for twin in twins for pair in _parallel(twin[sides[0]], twin[sides[1]], encoding)]
+
+
+def _is_one_side(path: Path, encoding: str) -> bool:
+    if files.suffix(path) in tables.SUFFIXES:
+        return False
+    with files.opened(path, encoding) as stream:
+        tabbed = ["\t" in line.strip() for line in itertools.islice(stream, 100) if line.strip()]
+    return 2 * sum(tabbed) <= len(tabbed)
+
+
+def _twins(root: Path, paths: Sequence[Path], sides: Container[str]) -> list[dict[str, Path]]:
+    """Groups files whose paths differ only in the last word that names a side."""
+    groups: dict[tuple[str, ...], dict[str, Path]] = collections.defaultdict(dict)
+    for path in paths:
+        name = str(path.relative_to(root)).lower().removesuffix(".gz")
+        words = [_side(word) for word in re.split(r"[\W_]+", re.sub("zh[-_]cn", "zh", name))]
+        if places := [at for at, word in enumerate(words) if word in sides and not word.isdigit()]:
+            side, words[places[-1]] = words[places[-1]], "*"
+            if (other := groups[tuple(words)].setdefault(side, path)) != path:
+                raise UserError(f"Both {other} and {path} look like the same file; keep one.")
+    return list(groups.values())
+
+
+def _refuse_twins(root: Path, paths: Sequence[Path]) -> None:
+    for twin in _twins(root, paths, SPELLINGS):
+        if len(twin) > 1:
+            first, second, *_ = twin
+            raise UserError(
+                f"Which of {twin[first]} and {twin[second]} is the source? Give it first: "
+                f"--languages={first},{second} or --languages={second},{first}."
+            )
+
+
+def _parallel(source: Path, target: Path, encoding: str) -> list[Pair]:
+    texts = [
+        [line.strip() for line in delimited.lines(path, encoding)] for path in (source, target)
+    ]
+    for path, lines in zip((source, target), texts, strict=True):
+        while lines and not lines[-1]:
+            lines.pop()
+        if not lines:
+            raise UserError(f"{path} is empty.")
+    if len(texts[0]) != len(texts[1]):
+        raise UserError(
+            f"{source} has {len(texts[0]):,} lines but {target} has {len(texts[1]):,}. "
+            "Each line must stand at the same number as its translation."
+        )
+    rows = [row for row in zip(itertools.count(1), *texts) if row[1] or row[2]]
+    where = f"{source} and {target}, line"
+    gaps = [number for number, *pair in rows if not all(pair)]
+    if gaps and texts[0].count("") == texts[1].count(""):
+        raise UserError(
+            f"{where} {gaps[0]}: blank in one file only, and the other has a blank line "
+            "elsewhere, so the lines between may be out of step."
+        )
+    return list(map(Pair._make, tables.complete(rows, where, ROLES)))
+
+
+def _table(path: Path, encoding: str, languages: tuple[str, ...]) -> list[Pair]:
+    known = {*SPELLINGS, *map(_side, languages)}
+    # Outside CSV a comma is punctuation, and cells after the second are remarks.
+    is_csv = files.suffix(path) == ".csv"
+    table = tables.read(
+        path,
+        encoding,
+        lambda name: _side(name) in known,
+        least_names=2,
+        separators=delimited.SEPARATORS if is_csv else "\t",
+        extra_cells=not is_csv,
+    )
+    source, target = _columns(table, languages)
+    rows = [(number, cells[source], cells[target]) for number, cells in table.rows]
+    return list(map(Pair._make, tables.complete(rows, f"{path}, {table.unit}", ROLES)))
+
+
+def _columns(table: tables.Table, languages: tuple[str, ...]) -> list[int]:
+    filled, sides = table.filled(), [_side(name) for name in table.header or []]
+    if len(filled) < 2:
+        raise UserError(
+            f"{table.path}, {table.unit} {table.rows[0][0]}: expected a sentence, a tab and its "
+            "translation. For a file in each language, give their folder and --languages, "
+            "as in --languages=de,en."
+        )
+    if languages and not sides and not all(name.isdigit() for name in languages):
+        raise UserError(
+            f"{table.path} has no header with {' and '.join(languages)}, so give column numbers: "
+            f"--languages=1,2 or --languages=2,1. {table.listing()}"
+        )
+    if languages:
+        return [
+            sides.index(_side(name))
+            if not name.isdigit() and sides.count(_side(name)) == 1
+            else table.chosen("--languages", name)
+            for name in languages
+        ]
+    if set(ROLES) <= set(sides):
+        return [sides.index(role) for role in ROLES]
+    named = [index for index, side in enumerate(sides) if side in SPELLINGS and index in filled]
+    columns = next(found for found in (named, table.worded(), filled) if len(found) > 1)[:2]
+    if table.header or columns != [0, 1]:
+        notify(f"Translating column {columns[0] + 1} into {columns[1] + 1}. {table.listing()}")
+    return columns

@@ -1,0 +1,136 @@
+"""Train, valid and test: which files are which, and holding out the parts that are missing."""
+
+import collections
+import hashlib
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from seqnets.data import files
+from seqnets.data.splits import SPLIT_SEED, divide_rows
+from seqnets.messages import UserError, notify
+
+R = TypeVar("R")
+
+TEST_FRACTION = 0.2
+NOTES = re.compile(r"(read_?me|licen[cs]e|copying|changelog|_about|(数据集?)?说明)([._-].*)?", re.I)
+NOT_DATA = re.compile(r"\.(md|pdf|docx?|py|ipynb|sh|zip|rar|7z|tar|tgz|png|jpe?g|bak|ya?ml)")
+
+
+def locate(path: Path) -> dict[str, list[Path]]:
+    """The files of each part of a file or folder; all under "train" if it is not split."""
+    return by_name(path, data_files(path))
+
+
+def data_files(path: Path) -> list[Path]:
+    """A file itself, or what a folder holds besides notes, code and archives."""
+    if not path.is_dir():
+        return [path]
+    found = [
+        file
+        for file in files.descendants(path)
+        if not NOTES.fullmatch(file.name) and not file.name.startswith("~$")  # Excel's lock
+    ]
+    pass_over([file for file in found if NOT_DATA.fullmatch(files.suffix(file))], "not data")
+    if not (found := [file for file in found if not NOT_DATA.fullmatch(files.suffix(file))]):
+        raise UserError(f"{path} holds no data files.")
+    return found
+
+
+def by_name(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
+    """Whatever is named valid or test is never trained on, however deep below `root` it lies."""
+    mentions = {
+        path: [named for name in path.relative_to(root).parts if (named := files.named_parts(name))]
+        for path in paths
+    }
+    has_train = any(named[:1] == [["train"]] for named in mentions.values())
+    parts = collections.defaultdict(list)
+    for path, named in mentions.items():
+        if has_train and named and "train" not in named[0]:  # as test/a_train_ride.txt
+            named = [names for names in named if names != ["train"]]
+        parts[named[-1][-1] if named else "unnamed"].append(path)
+    # A book called "The Night Train" does not make a folder of books a split set.
+    if len(parts) == 1 or not parts.keys() & {"valid", "test"}:
+        return {"train": list(paths)}
+    unnamed = parts.pop("unnamed", [])
+    if "train" in parts:
+        pass_over(unnamed, "neither train, valid nor test")
+    if not parts.setdefault("train", unnamed):
+        raise UserError(f"{root} has no train part, only valid and test.")
+    for part, found in parts.items():
+        notify(
+            f"The {part} part is {found[0]}{f' and {len(found) - 1} more' if found[1:] else ''}."
+        )
+    return _in_order(parts)
+
+
+def pass_over(paths: Sequence[Path], reason: str) -> None:
+    if paths:
+        notify(f"Passed over {len(paths)} as {reason}: {paths[0]}.")
+
+
+def source_path(source: str, names: Iterable[str]) -> Path:
+    """What `--data` means when it is none of an experiment's catalogue `names`."""
+    try:
+        return files.existing(source).resolve()
+    except UserError:
+        raise UserError(
+            f"--data={source} is not {', '.join(names)}, sample, or a file or folder that exists."
+        ) from None
+
+
+def split(
+    parts: dict[str, list[R]],
+    valid_fraction: float,
+    key: Callable[[R], str],
+    label: Callable[[R], str] | None = None,
+) -> dict[str, list[R]]:
+    """Holds out a test part if there is only train, then a valid part if there is none.
+
+    Records whose keys are equal but for case and spacing stay on one side. Valid and test come
+    shuffled, so their first records are a fair sample.
+    """
+    parts = {part: rows if part == "train" else _shuffled(rows) for part, rows in parts.items()}
+    missing = {"test": TEST_FRACTION} if len(parts) == 1 else {}
+    if valid_fraction and "valid" not in parts:
+        missing["valid"] = valid_fraction
+    if not missing:
+        return _in_order(parts)
+
+    records = parts["train"]
+    digests = [_digest(key(record)) for record in records]
+    names = [label(record) if label else "" for record in records]
+    # Copies that disagree count under their least label, whichever of them comes first.
+    least: dict[bytes, str] = {}
+    for digest, name in zip(digests, names, strict=True):
+        least[digest] = min(name, least.get(digest, name))
+    classes = {name: index for index, name in enumerate(sorted(set(least.values())))}
+    if len(least) < len(classes) + len(missing):
+        raise UserError(
+            f"Too few examples to hold out {' and '.join(missing)} data: there are {len(least)} "
+            f"different ones{f' with {len(classes)} labels' if label else ''}, and the minimum is "
+            f"{max(len(classes), 1) + len(missing)}."
+        )
+    groups, labels = np.array(digests), np.array([classes[least[digest]] for digest in digests])
+    rows = np.arange(len(records))
+    for part, fraction in missing.items():
+        kept, held = divide_rows(groups[rows], labels[rows], fraction)
+        parts[part], rows = [records[row] for row in rows[held]], rows[kept]
+    return _in_order(parts | {"train": [records[row] for row in rows]})
+
+
+def _digest(key: str) -> bytes:
+    plain = "".join(unicodedata.normalize("NFKC", key).casefold().split())
+    return hashlib.sha256(plain.encode(errors="surrogatepass")).digest()
+
+
+def _shuffled(records: list[R]) -> list[R]:
+    return [records[row] for row in np.random.RandomState(SPLIT_SEED).permutation(len(records))]
+
+
+def _in_order(parts: dict[str, list[R]]) -> dict[str, list[R]]:
+    return {part: parts[part] for part in files.PART_NAMES if part in parts}
