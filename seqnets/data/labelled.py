@@ -1,0 +1,166 @@
+"""Texts with a label each: SST-2, takeaway reviews, a sample, or a user's files and folders."""
+
+import collections
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from seqnets.data import catalogue, delimited, files, labelled_file, parts, review_sample, tables
+from seqnets.data.labelled_file import USUAL_LABELS, label_key
+from seqnets.messages import UserError
+
+__all__ = ["EXAMPLE", "NAMES", "Labelled", "label_key", "load", "read", "read_texts"]
+
+EXAMPLE = review_sample.EXAMPLE
+NAMES = ("sst2", "waimai_10k")
+UNLABELLED_FOLDERS = {"unsup", "unlabeled", "unlabelled"}
+
+
+class Labelled(NamedTuple):
+    text: str
+    label: str
+
+
+Parts = dict[str, list[Labelled]]
+
+
+def read(
+    path: Path, encoding: str, text_column: str | None = None, label_column: str | None = None
+) -> list[Labelled]:
+    """Every labelled text in a file or folder."""
+    paths = parts.data_files(path)
+    if classes := _class_folders(path, paths):
+        found = _read_classes(classes, encoding)
+    else:
+        found = _read_files(paths, encoding, text_column, label_column)
+    return _respelled({"all": found})["all"]
+
+
+def read_texts(path: Path, encoding: str, text_column: str | None = None) -> list[str]:
+    """The inputs to predict for: the lines of text files, and the text column of tables."""
+    texts = [
+        text
+        for file in parts.data_files(path)
+        for text in labelled_file.read_texts(file, encoding, text_column)
+    ]
+    if not texts:
+        raise UserError(f"{path} holds no texts. Write one on each line.")
+    return texts
+
+
+def load(
+    source: str,
+    valid_fraction: float,
+    encoding: str,
+    text_column: str | None = None,
+    label_column: str | None = None,
+) -> tuple[str, Parts]:
+    """The name that loads the data again, and its parts, with one spelling for each label."""
+    always_trained = []
+    if source == "sample":
+        first, *others = map(Labelled._make, review_sample.reviews())
+        always_trained, found = [first], {"train": others}
+    elif source in NAMES:
+        paths = catalogue.fetch(source)
+        named = files.find_parts(paths) or {"train": paths[0]}
+        found = {part: read(path, "utf-8") for part, path in named.items()}
+    else:
+        path = parts.source_path(source, NAMES)
+        found, source = _read_parts(path, encoding, text_column, label_column), str(path)
+    found = _respelled(found)
+    if len({row.label for row in found["train"]}) < 2:
+        raise UserError(
+            f"{source} needs two labels or more to train on, but has only "
+            f"{found['train'][0].label!r}."
+        )
+    found = parts.split(found, valid_fraction, lambda row: row.text, lambda row: row.label)
+    found["train"][:0] = always_trained
+    return source, found
+
+
+def _read_parts(
+    root: Path, encoding: str, text_column: str | None, label_column: str | None
+) -> Parts:
+    paths = parts.data_files(root)
+    if not (classes := _class_folders(root, paths)):
+        return {
+            part: _read_files(own, encoding, text_column, label_column)
+            for part, own in parts.by_name(root, paths).items()
+        }
+    # Only folders name parts here: pos/test_drive.txt is a text like any other.
+    by_folder: dict[Path, dict[Path, str]] = collections.defaultdict(dict)
+    for path, label in classes.items():
+        by_folder[path.parent][path] = label
+    return {
+        part: [row for folder in folders for row in _read_classes(by_folder[folder], encoding)]
+        for part, folders in parts.by_name(root, list(by_folder)).items()
+    }
+
+
+def _read_files(
+    paths: Sequence[Path], encoding: str, text_column: str | None, label_column: str | None
+) -> list[Labelled]:
+    labels = [files.words(path.name) & set(USUAL_LABELS.split()) for path in paths]
+    if len(paths) > 1 and all(len(label) == 1 for label in labels) and not label_column:
+        return [  # pos.txt beside neg.txt
+            Labelled(text, label)
+            for path, (label,) in zip(paths, labels, strict=True)
+            for text in read_texts(path, encoding, text_column)
+            if text
+        ]
+    return [
+        Labelled(*row)
+        for path in paths
+        for row in labelled_file.read(path, encoding, text_column, label_column)
+    ]
+
+
+def _class_folders(root: Path, paths: Sequence[Path]) -> dict[Path, str]:
+    """The label of each file, if there is a folder for each class and a text in each file."""
+    above = {
+        path: [name for name in path.relative_to(root).parts[:-1] if not files.named_parts(name)]
+        for path in paths
+        if files.suffix(path) not in tables.SUFFIXES
+    }
+    above = {path: names for path, names in above.items() if names}
+    # An unpacked archive wraps the classes in folders of its own.
+    while any(names[1:] for names in above.values()) and len({n[0] for n in above.values()}) == 1:
+        above = {path: names[1:] for path, names in above.items() if names[1:]}
+    classes = {
+        path: names[0]
+        for path, names in above.items()
+        if names[0].lower() not in UNLABELLED_FOLDERS
+    }
+    labels = set(classes.values())
+    if len(labels) == 1:  # a class to evaluate on, or only a folder around files of many texts
+        is_usual = label_key(min(labels)) in {"0", "1", *USUAL_LABELS.split()}
+        if len(classes) < len(paths) or not (is_usual or len(classes) > len(files.PART_NAMES) * 3):
+            return {}
+    if classes:
+        parts.pass_over([path for path in paths if path not in classes], "no text of a class")
+    return classes
+
+
+def _read_classes(classes: dict[Path, str], encoding: str) -> list[Labelled]:
+    texts = {path: "".join(delimited.lines(path, encoding)).strip() for path in classes}
+    empty = [path for path, text in texts.items() if not text]
+    if len(empty) > tables.TOLERATED_GAPS * len(texts):
+        raise UserError(f"{empty[0]} is empty. Fill it in or delete it.")
+    parts.pass_over(empty, "empty")
+    return [Labelled(text, classes[path].strip()) for path, text in texts.items() if text]
+
+
+def _respelled(found: Parts) -> Parts:
+    """Writes each label in its commonest way, and whole numbers plainly."""
+    counts = collections.Counter(row.label for rows in found.values() for row in rows)
+    chosen: dict[str, str] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label.swapcase())):
+        key = label_key(label)
+        chosen.setdefault(key, key if tables.NUMBER.fullmatch(key) else label)
+    changes = {label: new for label in counts if (new := chosen[label_key(label)]) != label}
+    return {
+        part: [
+            Labelled(row.text, changes[row.label]) if row.label in changes else row for row in rows
+        ]
+        for part, rows in found.items()
+    }
