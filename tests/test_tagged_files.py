@@ -69,6 +69,7 @@ SAVED = {
     "remarks": "# checked twice\n# newdoc\n" + columns("{token} {tag}", "-DOCSTART-\n"),
     "index first": "#\tsource\n" + columns("{index}\t{token}\t{tag}\t-"),
     "csv": sheet([["Token", "Tag "]]),
+    "csv with notes": sheet([["token", "tag", "notes"]]).replace("\n,\r", "\n,,checked\r"),
     "csv with no header": sheet([]),
     "title and semicolons": sheet([["My own data", ""], [], ["词", "标签"]], ";"),
     "sheet with tabs": sheet([["word", "label"]], "\t"),
@@ -111,6 +112,7 @@ def test_plain_tags_come_from_the_last_column():
         "# intent: go,\n台,B-to\n北,I-to",
         "intent,token,tag,notes\ngo,台,B-to\n,北,I-to,checked",
         '{"text": "台北", "slots": "B-to I-to", "intent": "go "}',
+        '{"tokens": ["台", "北"], "tags": ["B-to", "I-to"], "label": "go"}',
     ],
 )
 def test_intents_are_read(text):
@@ -135,7 +137,8 @@ def test_intents_are_read(text):
         ('{"tokens": ["a"]}', "line 1 needs tokens and tags"),
         ("北 B-LOC".encode("gbk"), "--encoding=gbk"),
         ("a O".encode("utf-16-le"), "--encoding=utf-16"),
-        ("# sent_id = 1\n", "no tagged sentences"),
+        ("# sent_id = 1\n", "no tokens with tags"),
+        ("token,tag\n,O\n,B-X", "no tokens with tags"),
     ],
 )
 def test_a_fault_is_named_with_its_file_and_line(content, message):

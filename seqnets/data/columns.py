@@ -130,4 +130,5 @@ def _holds_spans(column: list[str]) -> bool:
 
 
 def _mostly(test: Callable[[str], object], column: list[str], share: float) -> bool:
-    return sum(map(bool, map(test, column))) > share * len(column)
+    counts = collections.Counter(column)
+    return sum(counts[cell] for cell in counts if test(cell)) > share * len(column)

@@ -37,6 +37,8 @@ def read(path: Path, lines: dict[int, str], tag_column: int | None) -> Iterator[
     if not typical:
         return
     layout = columns.find_layout(path, header, typical, tag_column)
+    if header and layout.intent is None:  # a note or a number beside an empty row leaves it empty
+        rows = [row for row in rows if not _is_aside(row, layout)]
     intent = None
     for block in _blocks(rows, layout):
         body: list[Row] = []
@@ -74,9 +76,14 @@ def _unquoted(cell: str) -> str:
     return match[1].replace('""', '"') if (match := QUOTED.fullmatch(cell)) else cell
 
 
+def _is_aside(row: Row, layout: Layout) -> bool:
+    used = [cell for at, cell in enumerate(row.cells) if at in (layout.token, layout.tag)]
+    return len(row.cells) > 1 and not any(used)
+
+
 def _blocks(rows: list[Row], layout: Layout) -> Iterator[list[Row]]:
     """A sentence ends where its number changes or, with no such column, where lines are missing."""
-    block, name = rows[:1], _sentence_name(rows[0], layout)
+    block, name = rows[:1], _sentence_name(rows[0], layout) if rows else ""
     for previous, row in itertools.pairwise(rows):
         name, before = _sentence_name(row, layout) or name, name
         if name != before if name else row.number > previous.number + 1:

@@ -77,7 +77,7 @@ def write_tags(spans: Iterable[Span], length: int, scheme: Scheme) -> list[str]:
         if scheme == "plain":
             tags[start:end] = [kind] * (end - start)
             continue
-        alone, first, inside, last = LETTERS[scheme]
+        alone, first, inside, last = list(LETTERS[scheme])
         if scheme == "IOB1" and previous == (start, kind):
             alone = first = "B"
         letters = alone if end - start == 1 else first + inside * (end - start - 2) + last

@@ -10,7 +10,7 @@ from seqnets.data.spans import parse_tag
 from seqnets.messages import UserError, notify
 
 # How the paths of train, valid and test begin. BTC has no official split.
-PUBLISHED = {
+PUBLISHED: dict[str, tuple[str | tuple[str, ...], ...]] = {
     "atis": ("train", "valid", "test"),
     "snips": ("train", "valid", "test"),
     "btc": (("a", "b", "e", "g"), "h", "f"),
@@ -66,8 +66,8 @@ def _read_files(paths: list[Path], encoding: str, tag_column: int | None) -> lis
         placed = [each for folder in folders for each in slot_files.read(folder, encoding)]
     else:
         placed = [each for path in paths for each in _read_file(path, encoding, tag_column)]
-    if not placed:
-        raise UserError(f"{paths[0]} holds no tagged sentences.")
+    if not any(any(sentence.tokens) for _, sentence in placed):
+        raise UserError(f"{paths[0]} holds no tokens with tags.")
     _check_tags(placed)
     if len({sentence.intent is None for _, sentence in placed}) > 1:
         place = next(place for place, sentence in placed if sentence.intent is None)

@@ -20,7 +20,7 @@ from seqnets.data.sentences import (
 from seqnets.messages import UserError
 
 EXAMPLE = '{"tokens": ["to", "Taipei"], "tags": ["O", "B-city"]}'
-OPENING = re.compile(r'\s*\[?\s*\{\s*"[^"]*"\s*:')
+OPENING = re.compile(r'\s*+\[?\s*\{\s*"[^"]*"\s*:')
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -66,6 +66,8 @@ def _sentence(place: str, record: Any) -> Sentence:
     tokens, tags = named[token_key], named[tag_key]
     tags = tags.split() if isinstance(tags, str) else tags
     tokens = split_tokens(tokens, len(tags)) if isinstance(tokens, str) else tokens
+    if tag_key != "label" and isinstance(named.get("label"), str):
+        named.setdefault("intent", named["label"])
     intent = next((named[key] for key in INTENT_NAMES if named.get(key) is not None), "")
     for value in (*tokens, *tags, intent):
         if not isinstance(value, str) or HALF_CHARACTER.search(value):
