@@ -3,7 +3,7 @@
 import collections
 import csv
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from seqnets.data import files
@@ -21,8 +21,12 @@ def lines(path: Path, encoding: str) -> list[str]:
     """Every line of a file, blank or not, with its line end."""
     with files.opened(path, encoding) as stream:
         found = [line.removeprefix("\ufeff") for line in stream]
-        if any("\0" in line for line in found):
-            raise UnicodeError  # binary, or UTF-16 with no mark: `opened` words it
+    for number, line in enumerate(found, 1):
+        if "\0" in line:
+            raise UserError(
+                f"{path}, line {number} holds a NUL character, so it is not plain {encoding} text. "
+                "If it is UTF-16, add --encoding=utf-16 or --encoding=utf-16-le."
+            )
     return found
 
 
@@ -38,7 +42,7 @@ def rows(path: Path, encoding: str, is_name: Callable[[str], bool], separators: 
         # Spreadsheets quote tab-separated text, but most programs write it as it is.
         try:
             found = list(_quoted(path, text, separator))
-            if separator == ONE_COLUMN or not any(_swallows(row, text) for row in found):
+            if separator == ONE_COLUMN or not _swallowed(found, text):
                 return found
         except UserError:
             pass
@@ -88,10 +92,18 @@ def _quoted(path: Path, text: Sequence[str], separator: str) -> Iterator[Row]:
         ) from error
 
 
-def _swallows(row: Row, text: Sequence[str]) -> bool:
-    """Whether two stray quotes have joined lines that are whole rows in themselves."""
-    number, cells = row
-    if not (breaks := sum(cell.count("\n") for cell in cells)):
-        return False
-    ends = text[number - 1], text[number - 1 + breaks]
-    return all(line.count("\t") >= max(len(cells) - 1, 1) for line in ends)
+def _swallowed(found: Sequence[Row], text: Sequence[str]) -> bool:
+    """Whether two stray quotes have joined cells, or lines that are whole rows in themselves."""
+    tabs = usual(line.count("\t") for line in text if "\t" in line)
+    for number, cells in found:
+        joined = "".join(cells)
+        ends = text[number - 1], text[number - 1 + joined.count("\n")]
+        suspect = "\n" in joined or ("\t" in joined and len(cells) <= tabs)
+        if suspect and all(line.count("\t") >= max(len(cells) - 1, 1) for line in ends):
+            return True
+    return False
+
+
+def usual(counts: Iterable[int]) -> int:
+    tally = collections.Counter(counts)
+    return max(tally, key=tally.__getitem__, default=0)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from seqnets.data import catalogue, delimited, files, labelled_file, parts, review_sample, tables
 from seqnets.data.labelled_file import USUAL_LABELS, label_key
-from seqnets.messages import UserError
+from seqnets.messages import UserError, notify
 
 __all__ = ["EXAMPLE", "NAMES", "Labelled", "label_key", "load", "read", "read_texts"]
 
 EXAMPLE = review_sample.EXAMPLE
 NAMES = ("sst2", "waimai_10k")
+MANY_FILES = 10
 UNLABELLED_FOLDERS = {"unsup", "unlabeled", "unlabelled"}
 
 
@@ -102,7 +103,8 @@ def _read_files(
 ) -> list[Labelled]:
     labels = [files.words(path.name) & set(USUAL_LABELS.split()) for path in paths]
     if len(paths) > 1 and all(len(label) == 1 for label in labels) and not label_column:
-        return [  # pos.txt beside neg.txt
+        notify(f"Each text in {paths[0]} and the files beside it is labelled by its file's name.")
+        return [
             Labelled(text, label)
             for path, (label,) in zip(paths, labels, strict=True)
             for text in read_texts(path, encoding, text_column)
@@ -131,11 +133,16 @@ def _class_folders(root: Path, paths: Sequence[Path]) -> dict[Path, str]:
         for path, names in above.items()
         if names[0].lower() not in UNLABELLED_FOLDERS
     }
-    labels = set(classes.values())
-    if len(labels) == 1:  # a class to evaluate on, or only a folder around files of many texts
-        is_usual = label_key(min(labels)) in {"0", "1", *USUAL_LABELS.split()}
-        if len(classes) < len(paths) or not (is_usual or len(classes) > len(files.PART_NAMES) * 3):
-            return {}
+    # A few files in folders with no telling names may each be a data set of many texts.
+    labels = set(map(label_key, set(classes.values())))
+    evident = len(classes) >= MANY_FILES or labels <= {"0", "1", *USUAL_LABELS.split()}
+    others = len(classes) < len(paths)
+    if len(labels) == 1 and (others or not evident):
+        return {}
+    if not evident and any(
+        files.suffix(path) in tables.SUFFIXES or files.named_parts(path.name) for path in paths
+    ):
+        return {}
     if classes:
         parts.pass_over([path for path in paths if path not in classes], "no text of a class")
     return classes

@@ -58,7 +58,7 @@ def read(
             f"{path}: cannot tell the text from the label. {table.listing()} Give a name or number "
             "with --text_column and --label_column. A file without labels is only for --predict."
         )
-    if not table.header and _begins_with_name(table.column(label)):
+    if not table.header and _begins_with_names(table.rows[0][1][text], table.column(label)):
         table.take_header()
     failed = {value for value in set(table.column(label)) if re.fullmatch(SPREADSHEET_ERROR, value)}
     rows = [
@@ -160,8 +160,10 @@ def _are_labels(values: Sequence[str]) -> bool:
     return 2 * len(kinds) <= len(values) or kinds <= {"-1", "0", "1", *USUAL_LABELS.split()}
 
 
-def _begins_with_name(labels: Sequence[str]) -> bool:
-    """Whether the first value is a column's name: a word that is like no label below it."""
+def _begins_with_names(text: str, labels: Sequence[str]) -> bool:
+    """Whether the first row is a header: a word or two, beside a word like no label below it."""
+    if not re.fullmatch(r"\w{1,30}( \w{1,30})?", text):
+        return False
     first, below = label_key(labels[0]), set(map(label_key, set(labels[1:])))
     if not first or tables.NUMBER.fullmatch(first) or first in {*below, *USUAL_LABELS.split()}:
         return False

@@ -44,7 +44,7 @@ def data_files(path: Path) -> list[Path]:
 def by_name(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
     """Whatever is named valid or test is never trained on, however deep below `root` it lies."""
     mentions = {
-        path: [named for name in path.relative_to(root).parts if (named := files.named_parts(name))]
+        path: list(filter(None, map(files.named_parts, path.relative_to(root).parts)))
         for path in paths
     }
     has_train = any(named[:1] == [["train"]] for named in mentions.values())

@@ -1,14 +1,13 @@
 """A table in any usual format: its header, its rows, and which column is which."""
 
-import collections
 import dataclasses
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from seqnets.data import delimited, files, table_formats
-from seqnets.data.delimited import HEADER_LINES, SEPARATORS, Row
+from seqnets.data.delimited import HEADER_LINES, SEPARATORS, Row, usual
 from seqnets.messages import UserError, notify
 
 JSON = {".json", ".jsonl", ".ndjson"}
@@ -17,6 +16,7 @@ UNREADABLE = {".xls", ".xlsb", ".ods", ".et", ".numbers", ".parquet", ".doc", ".
 ARCHIVES = {".zip", ".rar", ".7z", ".tar", ".tgz"}
 SUFFIXES = {".csv", ".tsv"} | JSON | EXCEL | UNREADABLE | ARCHIVES
 NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]*)?")
+TOTALS = {"total", "grand_total", "合计", "总计"}
 TOLERATED_GAPS = 0.01  # large public sets have a few half-empty rows; more is a sign of a fault
 
 
@@ -115,16 +115,19 @@ def read(
     if header is None and rows:
         start, has_header = _start(rows, is_named, least_names)
         if start:
-            notify(f"Passed over what is above {unit} {rows[start][0]} of {path} as a title.")
+            title = " ".join(rows[0][1]).strip()[:40]
+            notify(f"Passed over a title above {path}, {unit} {rows[start][0]}: {title!r}.")
         header, rows = rows[start][1] if has_header else None, rows[start:]
         rows = [row for row in rows if row[1] != header]  # joined files repeat it
+    if header and rows and _is_total(rows[-1][1]):
+        notify(f"Passed over {path}, {unit} {rows.pop()[0]} as a total.")
     if not rows:
         raise UserError(f"{path} {'has a header but no rows' if header else 'is empty'}.")
 
-    width = _usual(len(cells) for _, cells in rows)
-    if header:  # a sheet's rows end at their last value, so a cell beyond is only unnamed
-        width = max(len(cells) for _, cells in rows) if suffix in EXCEL else 0
-        width = max(width, len(header))
+    if suffix in EXCEL:  # a sheet's rows end at their last value
+        width = max(len(header or []), *(len(cells) for _, cells in rows))
+    else:
+        width = len(header) if header else usual(len(cells) for _, cells in rows)
     if wide := [number for number, cells in rows if any(cells[width:])]:
         problem = f"{path}, {unit} {wide[0]}: more than the table's {width} columns."
         if not extra_cells:
@@ -142,18 +145,24 @@ def _start(rows: list[Row], is_named: Callable[[str], bool], least_names: int) -
     names = [sum(map(is_named, cells)) for cells in top]
     filled = [sum(map(bool, cells)) for cells in top]
     best = max(range(len(top)), key=lambda index: (names[index], filled[index]))
-    # One usual name among rows as full as its own is only a text that happens to be that word.
-    stands_out = names[best] > 1 or all(count < filled[best] for count in filled[:best])
-    if names[best] >= least_names and stands_out:
+    # A lone name is only a value if a row above is as full, or if it comes again in another row.
+    lone = {cell for cell in top[best] if is_named(cell)}
+    is_value = names[best] == 1 and (
+        any(count >= filled[best] for count in filled[:best])
+        or any(lone & set(cells) and cells != top[best] for cells in top[best:])
+    )
+    if names[best] >= least_names and not is_value:
         return best, True
     start = next((index for index, count in enumerate(filled) if count > 1), 0)
-    start = start if _usual(filled[start:]) > 1 and 2 * start <= len(top) else 0
+    start = start if usual(filled[start:]) > 1 and 2 * start <= len(top) else 0
     numbered = [cell for cell in top[start] if cell]  # as pandas names columns that have no name
-    return start, numbered == [str(index) for index in range(max(len(numbered), 2))]
+    above_words = any(cell and not NUMBER.fullmatch(cell) for cell in top[-1])
+    return start, above_words and numbered == [*map(str, range(max(len(numbered), 2)))]
 
 
-def _usual(counts: Iterable[int]) -> int:
-    return collections.Counter(counts).most_common(1)[0][0]
+def _is_total(cells: list[str]) -> bool:
+    first, *others = filter(None, cells)
+    return name_key(first) in TOTALS and all(map(NUMBER.fullmatch, others))
 
 
 def complete(
