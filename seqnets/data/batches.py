@@ -3,10 +3,13 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
 from seqnets.data.dataset import Examples, count, take
+from seqnets.data.packing import PackedBatches, Shape
+from seqnets.data.ragged import Ragged
 
 MIN_STREAM = 1200  # values that a row scores in sequence, so that few begin with no context
 
@@ -35,6 +38,17 @@ class Batches:
             return max(steps, min(count(self.examples), math.ceil(MIN_STREAM / values)))
         return steps
 
+    @property
+    def shapes(self) -> list[Shape]:
+        return [self.shape(0)]
+
+    def shape(self, step: int) -> Shape:
+        return Shape(self.size)
+
+    def blank(self, shape: Shape) -> Examples:
+        """One row of a batch."""
+        return take(self.examples, slice(1))
+
     def rows(self, step: int) -> np.ndarray:
         """Which examples make up a step's batch."""
         total, (epoch, index) = count(self.examples), divmod(step, self.steps_per_epoch)
@@ -56,6 +70,27 @@ class Batches:
             chosen[slot, : len(batch)] = batch
             weights[slot, : len(batch)] = 1
         return take(self.examples, chosen), weights
+
+    def unstack(self, steps: range, outputs: Mapping[str, np.ndarray], into: Examples) -> None:
+        """Files the outputs for `stack`'s batches under their examples."""
+        for name, values in outputs.items():
+            if name not in into:
+                into[name] = np.empty((count(self.examples), *values.shape[2:]), values.dtype)
+            for rows, batch in zip(map(self.rows, steps), values, strict=False):
+                into[name][rows] = batch[: len(rows)]
+
+
+AnyBatches = Batches | PackedBatches
+
+
+def make_batches(
+    examples: Examples, size: int, seed: int | None = None, consecutive: bool = False
+) -> AnyBatches:
+    """For training if there is a seed, else for scoring. Ragged examples are packed."""
+    size = size if seed is None else min(size, count(examples))
+    if any(isinstance(values, Ragged) for values in examples.values()):
+        return PackedBatches(examples, size, seed)
+    return Batches(examples, size, seed, consecutive)
 
 
 @functools.lru_cache(maxsize=4)

@@ -3,13 +3,15 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-Examples = dict[str, np.ndarray]  # arrays whose first axis is the example
+from seqnets.data.ragged import Ragged
+
+Examples = dict[str, Any]  # arrays, or `Ragged` ones, whose first axis is the example
 
 
 class Encoder(Protocol):
@@ -21,7 +23,7 @@ class Encoder(Protocol):
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def blank(self) -> Examples:
-        """One empty example, which gives a model its shapes."""
+        """One empty row of a batch, which gives a model its shapes."""
 
     def encode(self, inputs: Sequence[Any]) -> Examples:
         """Single inputs, such as the lines typed at a prompt. Their targets are blank."""
@@ -43,6 +45,8 @@ class Dataset:
     train: Examples
     valid: Examples | None = None
     test: Examples | None = None
+    # Starting values for parameters, by name. Those that are NaN start as usual.
+    pretrained: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
 
     @property
     def parts(self) -> dict[str, Examples]:
@@ -52,11 +56,22 @@ class Dataset:
     def sha256(self) -> str:
         """A hash of the contents, so files may move but not change."""
         digest = hashlib.sha256(json.dumps(dataclasses.asdict(self.encoder)).encode())
-        for part, examples in self.parts.items():
+        for part, examples in (*self.parts.items(), ("pretrained", self.pretrained)):
             for name, values in sorted(examples.items()):
-                digest.update(f"{part} {name} {values.dtype} {values.shape}".encode())
-                digest.update(np.ascontiguousarray(values).data)
+                for array in _arrays(values):
+                    digest.update(f"{part} {name} {array.dtype} {array.shape}".encode())
+                    digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+
+def _arrays(values: np.ndarray | Ragged | None) -> Iterator[np.ndarray]:
+    """The contents as arrays of plain numbers."""
+    if isinstance(values, Ragged):
+        yield from (values.values, values.starts, values.lengths, *_arrays(values.table))
+    elif values is not None and values.dtype == object:
+        yield np.frombuffer(json.dumps(values.tolist()).encode(), np.uint8)
+    elif values is not None:
+        yield values
 
 
 def count(examples: Mapping[str, Any]) -> int:

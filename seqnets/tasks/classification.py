@@ -11,7 +11,7 @@ import optax
 from jax import Array
 
 from seqnets.layers import Mode
-from seqnets.tasks.task import Batch, Outcome, Task, Variables, example_means
+from seqnets.tasks.task import Batch, NamedAxis, Outcome, Task, Variables, dense_axes, example_means
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,16 +52,8 @@ class Classification(Task):
             for row in outputs["probabilities"]
         ]
 
-    def inherit(self, fresh: Variables, source: "Classification", trained: Variables) -> Variables:
-        """Labels that both tasks know keep their part of the head; new ones start afresh."""
-        shared = [label for label in self.labels if label in source.labels]
-        new, old = ([task.labels.index(label) for label in shared] for task in (self, source))
-        head = jax.tree.map(np.array, fresh["params"]["head"])
-        for name, values in trained["params"]["head"].items():
-            if values.shape[:-1] != head[name].shape[:-1]:
-                return trained  # another width: the trainer will name the parameter
-            head[name][..., new] = values[..., old]
-        return {**trained, "params": {**trained["params"], "head": head}}
+    def named_axes(self) -> list[NamedAxis]:
+        return dense_axes("head", self.labels)
 
 
 def confusion_matrix(labels: np.ndarray, predictions: np.ndarray, classes: int) -> np.ndarray:

@@ -10,13 +10,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax.traverse_util import flatten_dict, unflatten_dict
 from jax import Array
 
 from seqnets.layers import Mode
 from seqnets.ops.masking import choose
-from seqnets.ops.stacking import States
-from seqnets.tasks.task import Batch, Mean, Outcome, Task, Variables
+from seqnets.ops.stacking import Stack, States
+from seqnets.tasks.task import (
+    Batch,
+    Mean,
+    NamedAxis,
+    Outcome,
+    Task,
+    Variables,
+    dense_axes,
+    readout_axes,
+)
 
 RESTART_RATE = 0.02  # of training windows begin with a blank state, as a prompt does
 
@@ -55,26 +63,8 @@ class NextToken(Task):
         loss = total / tokens
         return {"examples": round(tokens), "loss": loss, "perplexity": math.exp(min(loss, 700))}
 
-    def inherit(self, fresh: Variables, source: "NextToken", trained: Variables) -> Variables:
-        """Tokens that both vocabularies know keep their weights; new ones start afresh."""
-        known = {token: index for index, token in enumerate(source.tokens)}
-        new = [index for index, token in enumerate(self.tokens) if token in known]
-        old = [known[self.tokens[index]] for index in new]
-        ours, theirs = (flatten_dict(side["params"], sep="/") for side in (fresh, trained))
-        for name, axis in self._token_axes().items():
-            if name in ours and name in theirs:
-                rows, learned = (np.array(side[name]).swapaxes(0, axis) for side in (ours, theirs))
-                # If the other axes differ, the trainer names the parameter.
-                if rows.shape[1:] == learned.shape[1:] and len(learned) == len(known):
-                    rows[new] = learned[old]
-                    theirs[name] = rows.swapaxes(0, axis)
-        return {**trained, "params": unflatten_dict(theirs, sep="/")}
-
-    def _token_axes(self) -> dict[str, int]:
-        """The axis of each parameter that runs over the vocabulary."""
-        axes = {"embedding/table": 0, "head/kernel": 1, "head/bias": 0}
-        name, top, *_ = self.model.stack.parts()[-1]
-        if getattr(top, "classes", None):
-            own = {"readout": 1, "readout_bias": 0, "recurrent": 0}
-            axes |= {f"rnn/{name}/{parameter}": axis for parameter, axis in own.items()}
+    def named_axes(self) -> list[NamedAxis]:
+        axes = [NamedAxis("embedding/table", 0, self.tokens), *dense_axes("head", self.tokens)]
+        if isinstance(self.model.stack, Stack):
+            axes += readout_axes("rnn", self.model.stack, self.tokens)
         return axes

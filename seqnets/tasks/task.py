@@ -1,6 +1,6 @@
 """The contract between a model and the trainer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import flax.linen as nn
@@ -22,9 +22,17 @@ class Mean(NamedTuple):
 
 class Outcome(NamedTuple):
     metrics: dict[str, Mean]  # training lowers "loss"
-    outputs: dict[str, Array]  # one row for each example, for `decode`
+    outputs: dict[str, Any]  # for each example, or `PerToken`
     stats: Any  # the model's new running statistics
     carry: Any  # handed to the next batch, one row for each example
+
+
+class NamedAxis(NamedTuple):
+    """An axis of a parameter whose entries stand for labels or tokens."""
+
+    parameter: str
+    axis: int
+    names: Sequence[str]
 
 
 class Task(Protocol):
@@ -38,7 +46,7 @@ class Task(Protocol):
     def apply(self, variables: Variables, carry: Any, batch: Batch, mode: Mode) -> Outcome:
         """A pure function. Rows with a zero in `mode.weights` must count for nothing."""
 
-    def inputs(self, batch: Batch) -> Array:
+    def inputs(self, batch: Batch) -> Any:
         """What the model is called with."""
         return batch["inputs"]
 
@@ -48,18 +56,50 @@ class Task(Protocol):
 
     def scores(self, sums: Mapping[str, Mean]) -> dict[str, Any]:
         """A whole set's scores, from its metrics added up."""
-        return {name: float(total / weight) for name, (total, weight) in sums.items()}
+        return {name: float(total / (weight or 1)) for name, (total, weight) in sums.items()}
+
+    def corpus_scores(self, outputs: Batch) -> dict[str, Any]:
+        """Scores that are no mean, such as F1, from a set's outputs joined with its examples."""
+        return {}
+
+    def headline(self) -> str:
+        """The validation score that chooses the weights: the lowest loss, or the highest other."""
+        return "loss"
+
+    def shortfall(self, scores: Mapping[str, Any]) -> float:
+        """Lower is better. The loss breaks ties, which small sets have many of."""
+        name = self.headline()
+        return scores["loss"] if name == "loss" else 1e-6 * scores["loss"] - scores[name]
 
     def decode(self, outputs: Batch) -> list[dict[str, Any]]:
-        """One record for each example, with "prediction" and perhaps "probability"."""
+        """One record for each example, with "prediction" and perhaps "probability".
+
+        `outputs` also holds the examples' own arrays.
+        """
         return [{"prediction": row.tolist()} for row in outputs["prediction"]]
 
-    def inherit(self, fresh: Variables, source: Any, trained: Variables) -> Variables:
-        """Fits the weights `trained` for the task `source` to this task's targets."""
-        return trained
+    def named_axes(self) -> list[NamedAxis]:
+        """Where fine-tuning matches weights by name, since other data has other names."""
+        return []
 
 
 def example_means(scores: Mapping[str, Array], mode: Mode) -> dict[str, Mean]:
     """Metrics from one score for each example."""
     weights = jnp.ones(len(scores["loss"])) if mode.weights is None else mode.weights
     return {name: Mean((weights * x).sum(), weights.sum()) for name, x in scores.items()}
+
+
+def dense_axes(layer: str, names: Sequence[str]) -> list[NamedAxis]:
+    """For a dense layer with one output for each name."""
+    return [NamedAxis(f"{layer}/kernel", 1, names), NamedAxis(f"{layer}/bias", 0, names)]
+
+
+def readout_axes(rnn: str, stack: Any, names: Sequence[str]) -> list[NamedAxis]:
+    """For a stack whose top layer, if Jordan's, has one output for each name."""
+    axes = {"readout": 1, "readout_bias": 0, "recurrent": 0}
+    return [
+        NamedAxis(f"{rnn}/{part.name}/{parameter}", axis, names)
+        for part in stack.parts()
+        for parameter, axis in axes.items()
+        if getattr(part.cell, "classes", None)
+    ]

@@ -13,8 +13,9 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from seqnets.messages import UserError
 
 # What a setting belongs to. The run folder keeps all but "session"; a run resumes only with the
-# "model" and "recipe" settings that it began with; "data" is compared by content.
-Scope = Literal["model", "recipe", "data", "length", "session"]
+# "model" and "recipe" settings that it began with; "data" is compared by content, and so is
+# "layout", which says where things are in a user's file, for --predict and --evaluate too.
+Scope = Literal["model", "recipe", "data", "layout", "length", "session"]
 Schedule = Literal["constant", "linear", "cosine"]
 
 
@@ -126,7 +127,7 @@ class TrainConfig(metaclass=_WithImplied):
     )
     patience: int = setting(
         0,
-        "Stop after this many validations with no lower loss; 0 for never.",
+        "Stop after this many validations with no better score; 0 for never.",
         scope="length",
         least=0,
     )

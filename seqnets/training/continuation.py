@@ -4,7 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import Any, TypeVar
 
-from seqnets.data.batches import Batches
+from seqnets.data.batches import make_batches
 from seqnets.data.dataset import Dataset
 from seqnets.messages import UserError, notify
 from seqnets.training.config import TrainConfig, differences
@@ -39,7 +39,7 @@ def continued_config(folder: RunFolder, saved: Config, asked: Config, data: Data
     if not folder.has(CHECKPOINT):
         raise UserError(f"{folder.path} has a model but no {CHECKPOINT}, so it cannot go on.")
 
-    steps_per_epoch = Batches(data.train, asked.batch_size).steps_per_epoch
+    steps_per_epoch = _steps_per_epoch(asked, data)
     before, now = make_plan(saved, steps_per_epoch), make_plan(asked, steps_per_epoch)
     done = Progress.read(folder).step
     if now.steps < done:
@@ -59,11 +59,15 @@ def is_finished(folder: RunFolder, config: TrainConfig, data: Dataset) -> bool:
     if not folder.has(RESULT):
         return False
     result = folder.read_json(RESULT)
-    plan = make_plan(config, Batches(data.train, config.batch_size).steps_per_epoch)
+    plan = make_plan(config, _steps_per_epoch(config, data))
     if result.get("stopped_early") and 0 < config.patience <= Progress.read(folder).since_best:
         notify("This run stopped early. A higher --patience, or 0, lets it go on.")
         return True
     return result.get("steps") == plan.steps
+
+
+def _steps_per_epoch(config: TrainConfig, data: Dataset) -> int:
+    return make_batches(data.train, config.batch_size, config.seed).steps_per_epoch
 
 
 def inherited_encoder(config: TrainConfig) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """Scores and outputs for a whole set of examples."""
 
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from seqnets.data.batches import Batches
+from seqnets.data.batches import AnyBatches, make_batches
 from seqnets.data.dataset import Examples, count
 from seqnets.tasks.task import Mean, Task
 from seqnets.training.devices import make_mesh
@@ -23,37 +24,41 @@ class Evaluation(NamedTuple):
 
 
 class Evaluator:
-    """One compiled program for sets of any size; filler rows count for nothing."""
+    """Compiles once for sets of any size; filler rows count for nothing."""
 
     def __init__(
-        self,
-        task: Task,
-        devices: list[jax.Device],
-        variables: Any,
-        example: Examples,
-        batch_size: int = BATCH_SIZE,
+        self, task: Task, devices: list[jax.Device], variables: Any, batch_size: int = BATCH_SIZE
     ) -> None:
         mesh = make_mesh(devices, batch_size)
-        rows = padded_rows(batch_size, mesh)
-        self._task, self._batch_size, self._carry = task, batch_size, task.initial_carry(rows)
-        self.program = Program(eval_step(task), mesh, variables, self._carry, example, rows)
+        self._task, self._batch_size = task, batch_size
+        self._carry = task.initial_carry(padded_rows(batch_size, mesh))
+        self._program = Program(eval_step(task), mesh, variables, self._carry)
+
+    def prepare(self, examples: Examples) -> list[Future[Any]]:
+        return self._program.prepare(self._batches(examples))
 
     def __call__(self, variables: Any, examples: Examples) -> Evaluation:
-        batches = Batches(examples, self._batch_size, consecutive=self._carry is not None)
-        variables, carry = self.program.place(variables, self._carry)
+        outputs, sums = self.apply(variables, examples)
+        scores = self._task.scores(sums) | self._task.corpus_scores(examples | outputs)
+        return Evaluation({"examples": count(examples), **scores}, outputs)
+
+    def apply(self, variables: Any, examples: Examples) -> tuple[Examples, dict[str, Mean]]:
+        """The outputs, and the metrics added up. The examples need no targets."""
+        program, batches = self._program, self._batches(examples)
+        program.prepare(batches)
+        variables, carry = program.place(variables, self._carry)
         sums: dict[str, Any] = {}
         outputs: Examples = {}
-        every = range(batches.steps_per_epoch)
-        for start in every[:: self.program.length]:
-            steps = every[start : start + self.program.length]
-            variables, carry, _, results = self.program(variables, carry, batches, steps)
+        left = range(batches.steps_per_epoch)
+        while left:
+            steps = program.reach(batches, left)
+            variables, carry, _, results = program(variables, carry, batches, steps)
             metrics, slots = jax.device_get(results)
             for name, mean in metrics.items():
                 sums[name] = sums.get(name, 0) + np.sum(mean, axis=(1, 2), dtype=np.float64)
-            for name, values in slots.items():
-                if name not in outputs:
-                    outputs[name] = np.empty((count(examples), *values.shape[2:]), values.dtype)
-                for rows, batch in zip(map(batches.rows, steps), values, strict=False):
-                    outputs[name][rows] = batch[: len(rows)]
-        scores = self._task.scores({name: Mean(*pair) for name, pair in sums.items()})
-        return Evaluation({"examples": count(examples), **scores}, outputs)
+            batches.unstack(steps, slots, outputs)
+            left = left[len(steps) :]
+        return outputs, {name: Mean(*pair) for name, pair in sums.items()}
+
+    def _batches(self, examples: Examples) -> AnyBatches:
+        return make_batches(examples, self._batch_size, consecutive=self._carry is not None)

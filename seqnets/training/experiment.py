@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Generic
 
 import jax
+import numpy as np
 
 from seqnets.data.dataset import Dataset, Encoder, Examples, count
 from seqnets.messages import UnavailableError, UserError, notify
@@ -16,6 +17,7 @@ from seqnets.training import checkpoints, results
 from seqnets.training.config import TrainConfig
 from seqnets.training.continuation import continued_config, is_finished
 from seqnets.training.devices import set_up_devices
+from seqnets.training.evaluation import BATCH_SIZE, Scores
 from seqnets.training.folder import (
     CHECKPOINT,
     CONFIG,
@@ -26,6 +28,7 @@ from seqnets.training.folder import (
     RunFolder,
     read_config,
 )
+from seqnets.training.inheritance import inherit_by_name
 from seqnets.training.progress import check_tensorboard
 from seqnets.training.run import Config, Run
 from seqnets.training.steps import initial_variables
@@ -44,6 +47,8 @@ class Experiment(Generic[Config]):
     illustrate: Callable[[Run[Config], Examples, Examples], Sequence[Section]] = lambda *_: ()
     # Predicts where one pass of the task will not do, as in generating text.
     answer: Callable[[Run[Config], Examples], list[dict[str, Any]]] | None = None
+    # Scores that need such predictions, as BLEU does. They are taken once, after training.
+    judge: Callable[[Run[Config], Examples], Scores] | None = None
 
     def run(self, config: Config | None = None) -> Run[Config]:
         """Trains, or resumes what `config.workdir` holds, then scores and writes the report."""
@@ -90,7 +95,7 @@ class Experiment(Generic[Config]):
         shapes = jax.eval_shape(lambda: initial_variables(task, jax.random.key(0), encoder.blank()))
         arrays, _ = checkpoints.read(folder.path / MODEL)
         variables = checkpoints.fill(shapes, arrays, folder.path / MODEL)
-        return Run(folder, config, encoder, task, variables, self.answer)
+        return Run(folder, config, encoder, task, variables, self.answer, self.judge)
 
     def read_config(self, path: Path, **changes: Any) -> Config:
         experiment, settings = read_config(path)
@@ -127,8 +132,9 @@ class Experiment(Generic[Config]):
         notify(data.encoder.describe(data.train))
         trainer = Trainer(task, data, config, set_up_devices(config.platform))
         snapshot = trainer.resume(folder) if resuming else trainer.start()
-        if origin:
-            variables = _inherit(task, snapshot.state.variables, origin)
+        if not resuming:
+            variables = _with_pretrained(snapshot.state.variables, data)
+            variables = _inherit(task, variables, origin) if origin else variables
             snapshot.state = snapshot.state._replace(variables=variables)
         notify(str(trainer.summary))
         if resuming:
@@ -141,7 +147,8 @@ class Experiment(Generic[Config]):
             (folder.path / outdated).unlink(missing_ok=True)
 
         snapshot = trainer.fit(snapshot, folder)
-        run = Run(folder, config, data.encoder, task, snapshot.model, self.answer)
+        run = Run(folder, config, data.encoder, task, snapshot.model, self.answer, self.judge)
+        run.evaluators[BATCH_SIZE] = trainer.evaluate
         results.write(self.name, run, trainer, snapshot, self.illustrate, started)
         return run
 
@@ -154,6 +161,15 @@ def _check_same_kind(origin: TrainConfig, asked: TrainConfig) -> None:
             raise UserError(f"--init_from has --{name}={before}, so it cannot start {now}.")
 
 
+def _with_pretrained(fresh: Variables, data: Dataset) -> Variables:
+    arrays = checkpoints.by_name(fresh)
+    for name, values in data.pretrained.items():
+        arrays[name] = np.where(np.isnan(values), arrays[name], values)
+    return checkpoints.fill(fresh, arrays, data.name)
+
+
 def _inherit(task: Task, fresh: Variables, origin: Run[Any]) -> Variables:
-    inherited = task.inherit(fresh, origin.task, origin.variables)
+    inherited = inherit_by_name(
+        fresh, origin.variables, task.named_axes(), origin.task.named_axes()
+    )
     return checkpoints.fill(fresh, checkpoints.by_name(inherited), origin.path / MODEL)

@@ -1,9 +1,10 @@
 """Compiles a step into a program that takes many batches in one call, over all devices."""
 
+import itertools
 import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +13,9 @@ from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as Spec
 
-from seqnets.data.batches import Batches
+from seqnets.data.batches import AnyBatches
 from seqnets.data.dataset import Examples
+from seqnets.data.packing import Shape
 from seqnets.tasks.task import Batch
 from seqnets.training.devices import AXIS, compiler_options, is_cpu
 
@@ -37,58 +39,80 @@ def padded_rows(batch_size: int, mesh: Mesh) -> int:
     return math.ceil(batch_size / mesh.size) * mesh.size
 
 
+class _Variant(NamedTuple):
+    """A program for batches of one shape."""
+
+    length: int  # the most steps in one call
+    rows: int
+    compiled: Future[Any]
+
+
 class Program:
-    """Runs `step` on up to `length` batches in one call, with state and carry donated.
+    """Runs `step` on many batches in one call, with state and carry donated.
 
     The number of steps is an argument, so a run that stops anywhere uses the same machine code.
     """
 
-    def __init__(
-        self, step: Step, mesh: Mesh, state: Any, carry: Any, example: Examples, rows: int
-    ) -> None:
-        self.rows = rows
-        self._mesh = mesh
+    def __init__(self, step: Step, mesh: Mesh, state: Any, carry: Any) -> None:
+        self._step = jax.jit(step)  # traced once, however often it is looked at below
+        self._mesh, self._like = mesh, jax.eval_shape(lambda *given: given, state, carry)
         self._layout = tuple(
             NamedSharding(mesh, spec) for spec in (Spec(), Spec(AXIS), Spec(None, AXIS))
         )
-        batch_bytes = rows * sum(values[0].nbytes for values in example.values())
-        self.length = min(max(MAX_BYTES_IN_CALL // batch_bytes, 1), MAX_STEPS_IN_CALL)
-        step = jax.jit(step)  # traced once, however often it is looked at below
-        lowered = self._lower(step, state, carry, example)
-        if is_cpu(mesh) and self.length > 1 and "stablehlo.convolution" in lowered.as_text():
-            # Inside a loop, XLA's CPU convolution runs more than ten times slower.
-            self.length = 1
-            lowered = self._lower(step, state, carry, example)
-        self.compiled = compile_in_background(lowered, compiler_options(mesh))
+        self._variants: dict[Shape, _Variant] = {}
+
+    def prepare(self, batches: AnyBatches) -> list[Future[Any]]:
+        """Starts to compile for any shape of these batches that is new."""
+        for shape in batches.shapes:
+            if shape not in self._variants:
+                self._variants[shape] = self._compile(batches.blank(shape), shape)
+        return [self._variants[shape].compiled for shape in batches.shapes]
 
     def place(self, state: Any, carry: Any) -> tuple[Any, Any]:
         """Copies state and carry to the devices. The caller's own arrays outlive the donation."""
         return jax.device_put(jax.tree.map(np.array, (state, carry)), self._layout[:2])
 
-    def __call__(
-        self, state: Any, carry: Any, batches: Batches, steps: range
-    ) -> tuple[Any, Any, Any, Any]:
-        """Starts the steps and returns at once. Totals and outputs lead with `length` slots."""
-        stacked = batches.stack(steps, self.length, self.rows)
-        return self.compiled.result()(state, carry, stacked, np.int32(len(steps)))
+    def reach(self, batches: AnyBatches, steps: range) -> range:
+        """As many of the first steps as one call can take."""
+        shape = batches.shape(steps[0])
+        most = steps[: self._variants[shape].length]
+        return most[: len([*itertools.takewhile(shape.__eq__, map(batches.shape, most))])]
 
-    def _lower(self, step: Step, state: Any, carry: Any, example: Examples) -> jax.stages.Lowered:
+    def __call__(
+        self, state: Any, carry: Any, batches: AnyBatches, steps: range
+    ) -> tuple[Any, Any, Any, Any]:
+        """Starts steps within `reach` and returns at once. Totals and outputs lead with slots."""
+        length, rows, compiled = self._variants[batches.shape(steps[0])]
+        stacked = batches.stack(steps, length, rows)
+        return compiled.result()(state, carry, stacked, np.int32(len(steps)))
+
+    def _compile(self, example: Examples, shape: Shape) -> _Variant:
+        rows = padded_rows(shape.rows, self._mesh)
+        batch_bytes = rows * sum(values[0].nbytes for values in example.values())
+        length = min(max(MAX_BYTES_IN_CALL // batch_bytes, 1), MAX_STEPS_IN_CALL)
+        lowered = self._lower(example, length, rows)
+        if is_cpu(self._mesh) and length > 1 and "stablehlo.convolution" in lowered.as_text():
+            # Inside a loop, XLA's CPU convolution runs more than ten times slower.
+            length, lowered = 1, self._lower(example, 1, rows)
+        return _Variant(length, rows, compile_in_background(lowered, compiler_options(self._mesh)))
+
+    def _lower(self, example: Examples, length: int, rows: int) -> jax.stages.Lowered:
         shared, by_row, stacked_by_row = (sharding.spec for sharding in self._layout)
         program = jax.shard_map(
-            lambda *arguments: _repeat(step, *arguments),
+            lambda *arguments: _repeat(self._step, *arguments),
             mesh=self._mesh,
             in_specs=(shared, by_row, stacked_by_row, shared),
             out_specs=(shared, by_row, shared, stacked_by_row),
             check_vma=False,
         )
         stacked = jax.tree.map(
-            lambda x: jax.ShapeDtypeStruct((self.length, self.rows, *x.shape[1:]), x.dtype),
+            lambda x: jax.ShapeDtypeStruct((length, rows, *x.shape[1:]), x.dtype),
             (example, np.ones(1, np.float32)),
         )
         jitted = jax.jit(
             program, in_shardings=(*self._layout, self._layout[0]), donate_argnums=(0, 1)
         )
-        return jitted.lower(state, carry, stacked, np.int32(0))
+        return jitted.lower(*self._like, stacked, np.int32(0))
 
 
 def _repeat(step: Step, state: Any, carry: Any, stacked: Any, count: Array) -> tuple[Any, ...]:

@@ -18,8 +18,13 @@ class Display(NamedTuple):
 
 
 def format_scores(scores: Mapping[str, Any]) -> str:
-    names = sorted(scores.keys() - {"examples"}, key=lambda name: (name != "loss", name))
-    return " ".join(f"{name} {scores[name]:.4f}" for name in names)
+    return " ".join(f"{name} {scores[name]:.4f}" for name in measures(scores))
+
+
+def measures(scores: Mapping[str, Any]) -> list[str]:
+    """The names of the scores, the loss first; not of counts, or of notes on the method."""
+    names = [name for name, value in scores.items() if isinstance(value, float)]
+    return sorted(names, key=lambda name: (name != "loss", name))
 
 
 @contextlib.contextmanager
@@ -67,7 +72,7 @@ def _tensorboard(path: Path | None, logged: int) -> Iterator[Callable[[Mapping[s
             for name in ("learning_rate", "gradient_norm"):
                 writer.add_scalar(name, line[name], line["step"])
             for part in PARTS.keys() & line.keys():
-                for name in line[part].keys() - {"examples"}:
+                for name in measures(line[part]):
                     writer.add_scalar(f"{name}/{part}", line[part][name], line["step"])
 
         yield record

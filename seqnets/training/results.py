@@ -1,6 +1,7 @@
 """The end of a run: final scores, result.json and the report."""
 
 import importlib.metadata
+import itertools
 import platform
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -14,12 +15,13 @@ from seqnets.report import charts, page
 from seqnets.report.sections import Section, Table
 from seqnets.training.config import TrainConfig
 from seqnets.training.folder import DATA, REPORT, RESULT
-from seqnets.training.progress import PARTS, format_scores
+from seqnets.training.progress import PARTS, format_scores, measures
 from seqnets.training.run import Run
 from seqnets.training.snapshot import Snapshot
 from seqnets.training.trainer import Trainer
 
 LIBRARIES = ("jax", "jaxlib", "flax", "optax", "numpy")
+UNPLOTTED = {"perplexity", "precision", "recall"}  # the loss and F1 say as much
 
 
 def write(
@@ -38,12 +40,14 @@ def write(
     # Past the last step there is nothing left to stop, whatever the patience says.
     stopped_early = progress.step < trainer.plan.steps
     if stopped_early:
-        notify(f"Stopped early: no lower validation loss since step {progress.best_step:,}.")
+        notify(f"Stopped early: no better validation score since step {progress.best_step:,}.")
     result = {
         "experiment": experiment,
         "data": data.name,
         "seed": run.config.seed,
-        **{part: scored[part].scores if part in scored else {} for part in ("valid", "test")},
+        "valid": {},
+        "test": {},
+        **{part: scored[part].scores | run.judged(held_out[part]) for part in scored},
         "steps": progress.step,
         "model_step": progress.best_step or progress.step,
         "schedule_steps": trainer.plan.horizon,
@@ -59,7 +63,12 @@ def write(
     }
     last = list(held_out)[-1]
     own = illustrate(run, held_out[last], scored[last].outputs)
-    sections = [_scores(result), _curves(run.history), *own, *_appendix(run, trainer, result)]
+    sections = [
+        _scores(result, run.task.headline()),
+        _curves(run.history),
+        *own,
+        *_appendix(run, trainer, result),
+    ]
     title = f"{experiment} on {_short(data.name)}"
     run.folder.write(REPORT, page.render(title, sections))
     result["seconds"] = {
@@ -83,15 +92,17 @@ def _short(data: str) -> str:
     return Path(data).name
 
 
-def _scores(result: Mapping[str, Any]) -> Section:
+def _scores(result: Mapping[str, Any], headline: str) -> Section:
     parts = {part: result[part] for part in ("test", "valid") if result[part]}
-    names = sorted(next(iter(parts.values())).keys() - {"examples"})
+    first = next(iter(parts.values()))
+    names = sorted(measures(first))
     rows = [
         [part, f"{scores['examples']:,}", *(f"{scores[name]:.4f}" for name in names)]
         for part, scores in parts.items()
     ]
-    reason = "had the lowest validation loss" if result["valid"] else "was the last"
+    reason = f"had the best validation {headline}" if result["valid"] else "was the last"
     note = f"The weights are those of step {result['model_step']:,}, which {reason}."
+    note += "".join(f" The {name} is {x}." for name, x in first.items() if isinstance(x, str))
     if result["data"] == "sample":
         note += " The data is the small embedded sample: do not compare with published results."
     return Section("Scores", note, [Table([["part", "examples", *names], *rows])])
@@ -99,16 +110,21 @@ def _scores(result: Mapping[str, Any]) -> Section:
 
 def _curves(history: Sequence[Mapping[str, Any]]) -> Section:
     steps = [line["step"] for line in history]
-    parts = [part for part in PARTS if part in history[0]]
+    parts = {part: measures(history[0][part]) for part in PARTS if part in history[0]}
     figures = [
         charts.line_chart(
             name,
             "step",
             steps,
-            {PARTS[part]: [line[part][name] for line in history] for part in parts},
+            {
+                PARTS[part]: [line[part][name] for line in history]
+                for part in parts
+                if name in parts[part]
+            },
             logarithmic=name == "loss",
         )
-        for name in sorted(history[0]["train"], key=lambda name: name != "loss")
+        for name in dict.fromkeys(itertools.chain(*parts.values()))
+        if name not in UNPLOTTED
     ]
     note = "A training point is the mean over the steps since the point before it."
     if "watch" in parts:

@@ -15,7 +15,7 @@ from seqnets.messages import UserError
 from seqnets.tasks.task import Task, Variables
 from seqnets.training.config import TrainConfig, differences
 from seqnets.training.devices import set_up_devices
-from seqnets.training.evaluation import BATCH_SIZE, Evaluation, Evaluator, Scores
+from seqnets.training.evaluation import BATCH_SIZE, Evaluator, Scores
 from seqnets.training.folder import RESULT, RunFolder
 
 Config = TypeVar("Config", bound=TrainConfig)
@@ -31,7 +31,8 @@ class Run(Generic[Config]):
     task: Task
     variables: Variables
     answer: "Callable[[Run[Config], Examples], list[dict[str, Any]]] | None" = None
-    _evaluators: dict[int, Evaluator] = dataclasses.field(default_factory=dict, init=False)
+    judge: "Callable[[Run[Config], Examples], Scores] | None" = None
+    evaluators: dict[int, Evaluator] = dataclasses.field(default_factory=dict)  # by batch size
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
@@ -63,7 +64,9 @@ class Run(Generic[Config]):
         config = dataclasses.replace(self.config, **settings)
         if different := differences(dataclasses.replace(self.config, seed=config.seed), config):
             raise UserError(f"A trained run keeps its settings: {different}.")
-        return dataclasses.replace(self, config=config)
+        same_devices = config.platform == self.config.platform
+        evaluators = self.evaluators if same_devices else {}
+        return dataclasses.replace(self, config=config, evaluators=evaluators)
 
     def predict(
         self, inputs: str | Path | Sequence[Any], encoding: str = "utf-8"
@@ -71,7 +74,9 @@ class Run(Generic[Config]):
         """One record for each input in a file or folder, or in a list of single inputs."""
         names: Sequence[str | int]
         if isinstance(inputs, str | Path):
-            names, examples = self.encoder.read_inputs(files.existing(inputs), encoding)
+            names, examples = self.encoder.read_inputs(
+                files.existing(inputs), encoding, **self._layout
+            )
         elif len(inputs) == 0:
             return []
         else:
@@ -80,16 +85,29 @@ class Run(Generic[Config]):
         if self.answer:
             records = self.answer(self, examples)
         else:
-            records = self.task.decode(self._apply(examples).outputs)
+            records = self.task.decode(examples | self.outputs(examples))
         return [{"input": name, **record} for name, record in zip(names, records, strict=True)]
 
     def evaluate(self, path: str | Path, encoding: str = "utf-8") -> Scores:
         """Scores all of a labelled file or folder."""
-        return self._apply(self.encoder.read_labelled(files.existing(path), encoding)).scores
+        examples = self.encoder.read_labelled(files.existing(path), encoding, **self._layout)
+        return self._evaluator(examples)(self.variables, examples).scores | self.judged(examples)
 
-    def _apply(self, examples: Examples) -> Evaluation:
+    def judged(self, examples: Examples) -> Scores:
+        """The scores that are too slow to take during training."""
+        return self.judge(self, examples) if self.judge else {}
+
+    def outputs(self, examples: Examples) -> Examples:
+        """What the task makes of encoded examples."""
+        return self._evaluator(examples).apply(self.variables, examples)[0]
+
+    @property
+    def _layout(self) -> dict[str, Any]:
+        return self.config.values("layout")
+
+    def _evaluator(self, examples: Examples) -> Evaluator:
         size = 1 if count(examples) == 1 else BATCH_SIZE  # one input compiles sooner alone
-        if size not in self._evaluators:
+        if size not in self.evaluators:
             devices = set_up_devices(self.config.platform)
-            self._evaluators[size] = Evaluator(self.task, devices, self.variables, examples, size)
-        return self._evaluators[size](self.variables, examples)
+            self.evaluators[size] = Evaluator(self.task, devices, self.variables, size)
+        return self.evaluators[size]

@@ -19,7 +19,7 @@ class Progress:
     learning_rate: float = 0.0
     sums: dict[str, list[float]] = dataclasses.field(default_factory=dict)  # since the last line
     gradient_norm: float = 0.0  # the largest since the last line
-    best_loss: float | None = None
+    best_loss: float | None = None  # the lowest `Task.shortfall`
     best_step: int | None = None
     since_best: int = 0  # validations
     train_seconds: float = 0.0
@@ -63,7 +63,7 @@ class Snapshot:
 
     @property
     def model(self) -> Variables:
-        """The weights with the lowest validation loss, or else the latest."""
+        """The weights that did best on validation data, or else the latest."""
         return self.best or self.state.variables
 
     def keep_if_best(self, loss: float) -> None:

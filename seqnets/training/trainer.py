@@ -11,8 +11,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from seqnets.data.batches import Batches
-from seqnets.data.dataset import Dataset, count, take
+from seqnets.data.batches import make_batches
+from seqnets.data.dataset import Dataset, take
 from seqnets.layers import summarize
 from seqnets.messages import DivergedError, notify
 from seqnets.tasks.task import Task
@@ -23,7 +23,7 @@ from seqnets.training.evaluation import Evaluator
 from seqnets.training.folder import RunFolder
 from seqnets.training.optimizers import make_direction, make_schedule
 from seqnets.training.plan import make_plan
-from seqnets.training.programs import Program, compile_in_background, padded_rows
+from seqnets.training.programs import MAX_STEPS_IN_CALL, Program, compile_in_background, padded_rows
 from seqnets.training.progress import Display, display
 from seqnets.training.snapshot import Snapshot
 
@@ -39,11 +39,12 @@ class Trainer:
     ) -> None:
         started = time.perf_counter()
         self.task, self.data, self.config = task, data, config
-        size, carries = min(config.batch_size, count(data.train)), task.initial_carry(1) is not None
-        self.batches = Batches(data.train, size, config.seed, consecutive=carries)
+        carries = task.initial_carry(1) is not None
+        self.batches = make_batches(data.train, config.batch_size, config.seed, carries)
         self.plan = make_plan(config, self.batches.steps_per_epoch)
         self.mesh = make_mesh(devices, self.batches.size)
-        rows, example = padded_rows(self.batches.size, self.mesh), take(data.train, slice(1))
+        shape = self.batches.shapes[0]
+        rows, example = padded_rows(shape.rows, self.mesh), self.batches.blank(shape)
 
         direction = make_direction(config)
         initial = jax.jit(functools.partial(steps.initial_state, task, direction, example=example))
@@ -52,10 +53,13 @@ class Trainer:
         self.shapes = jax.eval_shape(initial, np.uint32(0))
         self._carry = task.initial_carry(rows)
         step = steps.train_step(task, direction, make_schedule(config, self.plan.horizon))
-        self.program = Program(step, self.mesh, self.shapes, self._carry, example, rows)
-        self.evaluate = Evaluator(task, devices, self.shapes.variables, example)
+        self.program = Program(step, self.mesh, self.shapes, self._carry)
+        self.evaluate = Evaluator(task, devices, self.shapes.variables)
+        compiling = [self._initial, *self.program.prepare(self.batches)]
+        for examples in filter(None, (data.valid, data.test)):
+            compiling += self.evaluate.prepare(examples)
         self.summary = summarize(task.model, task.inputs(example))
-        for compiled in (self._initial, self.program.compiled, self.evaluate.program.compiled):
+        for compiled in compiling:
             compiled.result()
         self._steps_in_call = 1
         self.compile_seconds = time.perf_counter() - started
@@ -107,7 +111,9 @@ class Trainer:
         state, carry = self.program.place(snapshot.state, snapshot.carry)
         while True:
             called = time.perf_counter()
-            span = range(progress.step, min(progress.step + self._steps_in_call, due))
+            span = self.program.reach(
+                self.batches, range(progress.step, due)[: self._steps_in_call]
+            )
             state, carry, totals, _ = self.program(state, carry, self.batches, span)
             totals = jax.device_get(totals)
             finite = np.isfinite([totals.metrics["loss"].total, totals.gradient_norm])
@@ -117,7 +123,7 @@ class Trainer:
                     raise _diverged(what, span[slot] + 1, snapshot)
                 progress.add_step(totals, slot)
             affordable = len(span) * CALL_SECONDS / (time.perf_counter() - called)
-            self._steps_in_call = int(np.clip(affordable, 1, self.program.length))
+            self._steps_in_call = int(np.clip(affordable, 1, MAX_STEPS_IN_CALL))
             shown.advance(progress.step)
             if progress.step == due or caught or time.perf_counter() > started + CHECKPOINT_SECONDS:
                 break
@@ -136,7 +142,7 @@ class Trainer:
         }
         if self.data.valid is not None:
             line["valid"] = self.evaluate(variables, self.data.valid).scores
-            snapshot.keep_if_best(line["valid"]["loss"])
+            snapshot.keep_if_best(self.task.shortfall(line["valid"]))
         if self.config.watch and self.data.test is not None:
             watched = take(self.data.test, slice(self.config.watch))
             line["watch"] = self.evaluate(variables, watched).scores
