@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import numpy as np
 import safetensors.numpy
 from PIL import Image
@@ -65,3 +66,13 @@ def save_class_folders(folder, images, labels):
         Path(folder, str(label)).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image[..., 0]).save(Path(folder, str(label), f"{number}.png"))
     return Path(folder)
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).normal(size=shape).astype(np.float32)
+
+
+def noisy(shapes, scale=0.4):
+    """Random arrays for a tree of shapes, so that no bias is zero and nothing is compiled."""
+    leaves, tree = jax.tree.flatten(shapes)
+    return tree.unflatten(scale * noise(*x.shape, seed=seed) for seed, x in enumerate(leaves))

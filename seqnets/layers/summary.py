@@ -8,6 +8,7 @@ import flax.linen as nn
 import jax
 import numpy as np
 
+from seqnets.layers.attention import Attention, Transformer
 from seqnets.layers.convolution import Conv, Pool, Window
 from seqnets.layers.recurrent import RNN
 from seqnets.ops.windows import Pair, slide
@@ -52,14 +53,16 @@ def summarize(model: nn.Module, inputs: Any) -> Summary:
     Receptive fields take the layers to form a chain, and include padding.
     """
     layers: list[Layer] = []
-    view = _View(inputs.shape[1:3] if inputs.ndim == 4 else None)
+    listed: set[str] = set()
+    view = _View(inputs.shape[1:3] if getattr(inputs, "ndim", 0) == 4 else None)
 
     def record(call: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
         output, module = call(*args, **kwargs), context.module
-        if context.method_name == "__call__":
+        name = "/".join(module.path) or type(module).__name__
+        if context.method_name == "__call__" and name not in listed:
+            listed.add(name)
             own = module.variables.get("params", {}).values()
             parameters = sum(value.size for value in own if isinstance(value, jax.Array))
-            name = "/".join(module.path) or type(module).__name__
             if isinstance(module, Conv | Pool):
                 size = args[0].shape[1:3]
                 for window in module.windows():
@@ -74,11 +77,14 @@ def summarize(model: nn.Module, inputs: Any) -> Summary:
                     shape, kind = (args[0].shape[1], part.cell.outputs), type(part.cell).__name__
                     count = sum(values.size for values in weights)
                     layers.append(Layer(f"{name}/{part.name}", kind, shape, count, None))
+            elif isinstance(module, Attention | Transformer):
+                count = sum(leaf.size for leaf in jax.tree.leaves(module.variables["params"]))
+                shape = output.outputs.shape[1:]
+                layers.append(Layer(name, type(module).__name__, shape, count, None))
             elif parameters:
-                field = view.field if len(output.shape) == 4 else view.image
-                layers.append(
-                    Layer(name, type(module).__name__, output.shape[1:], parameters, field)
-                )
+                sizes = getattr(output, "shape", ())[1:]
+                field = view.field if view.image and len(sizes) == 3 else view.image
+                layers.append(Layer(name, type(module).__name__, sizes, parameters, field))
         return output
 
     with nn.intercept_methods(record):

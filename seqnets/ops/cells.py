@@ -18,7 +18,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from seqnets.ops.products import matmul
+from seqnets.ops.products import affine
 
 Params = dict[str, Array]
 Activation = Callable[[Array], Array]
@@ -85,7 +85,7 @@ class Cell(abc.ABC):
 
     def project(self, params: Params, inputs: Array) -> Array:
         """The drive, for inputs [..., features]."""
-        return matmul(inputs, params["input"]) + lax.broadcast_to_rank(params["bias"], inputs.ndim)
+        return affine(inputs, params["input"], params["bias"])
 
     def step(self, params: Params, state: Any, inputs: Array) -> Step:
         """One time step for a batch of inputs [batch, features]."""

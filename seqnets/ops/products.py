@@ -33,3 +33,7 @@ def weights_tangent(values: Array, d_weights: Array) -> Array:
     columns = transposed(lax.collapse(values, 0, -1))
     product = lax.dot_general(columns, d_weights, (((0,), (0,)), ((), ())))
     return product.reshape(*values.shape[:-1], d_weights.shape[1])
+
+
+def affine(values: Array, weights: Array, bias: Array) -> Array:
+    return matmul(values, weights) + lax.broadcast_to_rank(bias, values.ndim)
