@@ -2,6 +2,7 @@
 
 python -m experiments.language_model                   # Shakespeare, by characters
 python -m experiments.language_model --preset=best
+python -m experiments.language_model --encoder=attention   # a causal Transformer
 python -m experiments.language_model --data=ptb        # the Penn Treebank, by words
 python -m experiments.language_model --data=my_book.txt --unit=word
 python -m experiments.language_model --workdir=RUN --prompt="ROMEO:" --temperature=0.7
@@ -9,13 +10,14 @@ python -m experiments.language_model --workdir=RUN --prompt="ROMEO:" --temperatu
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, Literal, cast
 
 import jax
 import numpy as np
 
-from experiments._recurrent import MAX_HIDDEN, RecurrentConfig
-from seqnets import models, ops
+from experiments._encoders import AttentionConfig
+from experiments._recurrent import MAX_HIDDEN
+from seqnets import models
 from seqnets.data import running_text
 from seqnets.data.dataset import Dataset, Examples
 from seqnets.data.running_text import TextEncoder
@@ -26,7 +28,6 @@ from seqnets.report import sequences as figures
 from seqnets.report.sections import Passage, Section
 from seqnets.tasks.next_token import NextToken
 from seqnets.training import Experiment, Run, setting
-from seqnets.training.config import Schedule
 from seqnets.training.continuation import inherited_encoder
 
 WORDS: dict[str, Any] = dict(
@@ -39,21 +40,23 @@ WORDS: dict[str, Any] = dict(
     learning_rate=0.004,
     budget=205_000,
 )
+TRANSFORMER: dict[str, Any] = dict(hidden=128, embedding=128, layers=3, warmup=0.05)
 SAMPLE: dict[str, Any] = dict(hidden=128, embedding=64, budget=16_000)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config(RecurrentConfig):
+class Config(AttentionConfig):
     hidden: int = 384
     batch_size: int = 32
     budget: int = 94_000
     learning_rate: float = 0.006
-    schedule: Schedule = "linear"
     warmup: float = 0.02
     weight_decay: float = 0.1
-    clip_norm: float = 1.0
     patience: int = 5
 
+    encoder: Literal["rnn", "attention"] = setting(
+        "rnn", "attention is a Transformer that sees --window tokens back.", scope="model"
+    )
     unit: Unit = setting(
         "character",
         "What a token is; spaced is for text that is tokenised already. Words get other defaults.",
@@ -63,9 +66,6 @@ class Config(RecurrentConfig):
     window: int = setting(64, "Steps that a gradient goes back.", least=1, below=100_000)
     embedding: int = setting(64, "Numbers for a token.", scope="model", least=1, below=MAX_HIDDEN)
     tied: bool = setting(False, "The embedding is also the output layer.", scope="model")
-    dropout: float = setting(0.0, "Share dropped after each layer.", least=0, below=1)
-    embedding_dropout: float = setting(0.0, "Share of an embedding dropped.", least=0, below=1)
-    recurrent_dropout: float = setting(0.0, "Share of the feedback dropped.", least=0, below=1)
 
     length: int = setting(300, "Tokens to write.", scope="session", least=1, below=10_000_000)
     temperature: float = setting(0.8, "0 takes the likeliest token.", scope="session", least=0)
@@ -80,7 +80,9 @@ class Config(RecurrentConfig):
     def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
         unit = given.get("unit", "spaced" if given.get("data") == "ptb" else "character")
         for_words = {} if unit == "character" else WORDS
-        return {"unit": unit, **for_words, **(SAMPLE if given.get("data") == "sample" else {})}
+        for_attention = TRANSFORMER if given.get("encoder") == "attention" else {}
+        for_sample = SAMPLE if given.get("data") == "sample" else {}
+        return {"unit": unit, **for_words, **for_attention, **for_sample}
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -99,12 +101,11 @@ def load_data(source: str, config: Config) -> Dataset:
 
 def build(config: Config, encoder: TextEncoder) -> NextToken:
     size = len(encoder.tokens)
-    cells = models.make_cells(
-        config.cell, config.hidden, config.layers, None if config.tied else size, forget_bias=0.0
-    )
-    if config.dropout and config.layers == 1 and getattr(cells[0], "classes", None):
+    stack: Any = config.stack(None if config.tied else size, forget_bias=0.0)
+    if config.encoder == "attention":
+        stack = config.transformer(causal=True, span=config.window)
+    elif config.dropout and config.layers == 1 and getattr(stack.cells[0], "classes", None):
         raise UserError("One Jordan layer has no place for --dropout. Try --recurrent_dropout.")
-    stack = ops.Stack(cells, dropout=config.dropout, recurrent_dropout=config.recurrent_dropout)
     model = models.LanguageModel(
         stack, size, config.embedding, config.tied, config.dropout, config.embedding_dropout
     )
@@ -143,7 +144,7 @@ def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[
     return [
         Section("Sample", note, [Passage(records[0]["prediction"])]),
         figures.next_tokens([encoder.text(prompt) for prompt in prompts[1:]], records[1:]),
-        figures.gates(
+        (figures.gates if run.config.encoder == "rnn" else figures.attention)(
             models.traces(run.model, run.variables, ids[None]), [encoder.tokens[i] for i in ids]
         ),
     ]

@@ -16,6 +16,7 @@ from seqnets.data import digits
 from seqnets.data.dataset import Examples
 from seqnets.messages import UserError
 from seqnets.report import images as figures
+from seqnets.report.labels import confusion
 from seqnets.report.sections import Section
 from seqnets.tasks.classification import Classification
 from seqnets.training import Experiment, Run, TrainConfig, setting
@@ -109,7 +110,7 @@ def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[
     maps = models.feature_maps(run.model, run.variables, run.task.inputs({"inputs": images[:1]}))
     return [
         figures.samples(images, labels, names),
-        figures.confusion(labels, predictions, names),
+        confusion(labels, predictions, names),
         figures.worst_mistakes(images, labels, probabilities, names),
         figures.filters(run.variables["params"], images.shape[1:]),
         *([figures.feature_maps(images[0], maps)] if maps else []),

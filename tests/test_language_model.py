@@ -56,12 +56,16 @@ def test_the_result_and_the_report(poet):
     assert "&lt;script&gt;" in page and "<script" not in page
 
 
+def scores_in_windows(run, characters, windows):
+    encoders = [dataclasses.replace(run.encoder, window=window) for window in windows]
+    return [
+        Evaluator(run.task, jax.devices(), run.variables)(run.variables, examples).scores
+        for examples in (encoder.windows(TEXT[:characters]) for encoder in encoders)
+    ]
+
+
 def test_a_thousand_characters_score_alike_whole_and_in_windows_of_seven(poet):
-    scores = []
-    for window in (1000, 7):
-        examples = dataclasses.replace(poet.encoder, window=window).windows(TEXT[:1000])
-        evaluate = Evaluator(poet.task, jax.devices(), poet.variables, examples)
-        scores.append(evaluate(poet.variables, examples).scores)
+    scores = scores_in_windows(poet, 1000, (1000, 7))
     assert scores[0]["examples"] == 1000
     assert scores[1] == pytest.approx(scores[0], rel=1e-5)
 
@@ -148,6 +152,16 @@ def test_fine_tuning_keeps_the_vocabulary_and_what_was_learned(cell, poet, corpu
         "probability": pytest.approx(before["probability"], abs=0.1),
     }
     assert language_model.run(Config(steps=2, **settings)).encoder == tuned.encoder
+
+
+def test_a_transformer_learns_writes_past_its_span_and_scores_alike_in_any_windows(corpus):
+    settings = dict(SMALL, data=corpus, encoder="attention", layers=1, learning_rate=0.01)
+    run = language_model.run(Config(length=40, temperature=0, **settings))
+    written = run.predict([TEXT[:50] + "\n鱼离不开"])[0]["prediction"].splitlines(keepends=True)
+    assert written[0] == "水。\n" and {*written[1:-1]} <= {*LINES}
+    assert "Self-attention" in (run.path / "report.html").read_text("utf-8")
+    whole, pieces = scores_in_windows(run, 100, (100, 7))
+    assert pieces == pytest.approx(whole, rel=1e-5)
 
 
 def test_with_no_data_on_disk_the_sample_runs_with_its_own_settings():

@@ -10,7 +10,7 @@ import numpy as np
 from seqnets.data import catalogue, files
 from seqnets.data.dataset import Dataset, Examples
 from seqnets.data.parts import by_name, source_path
-from seqnets.data.vocabulary import NEWLINE, PATTERNS, UNKNOWN, Unit, Vocabulary
+from seqnets.data.vocabulary import NEWLINE, PATTERNS, UNKNOWN, Unit, Vocabulary, only_text
 from seqnets.messages import UserError, notify
 
 NAMES = ("tiny_shakespeare", "ptb")
@@ -41,9 +41,9 @@ class TextEncoder(Vocabulary):
 
     def encode(self, inputs: Sequence[Any]) -> Examples:
         """Prompts, each of its own length and read as the start of a line."""
-        if wrong := [prompt for prompt in inputs if not isinstance(prompt, str)]:
-            raise UserError(f"A prompt must be text, not {wrong[0]!r}.")
-        return {"tokens": np.fromiter(map(self.at_line_start, map(self.ids, inputs)), object)}
+        return {
+            "tokens": np.fromiter(map(self.at_line_start, map(self.ids, only_text(inputs))), object)
+        }
 
     def at_line_start(self, ids: np.ndarray) -> np.ndarray:
         return np.insert(ids, 0, NEWLINE)

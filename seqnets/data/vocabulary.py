@@ -6,10 +6,12 @@ import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 import numpy as np
+
+from seqnets.messages import UserError
 
 Unit = Literal["character", "word", "spaced"]
 
@@ -37,6 +39,12 @@ def tokenize(text: str, unit: Unit) -> Iterable[str]:
     """
     text = unicodedata.normalize("NFC", text)  # é is one token however it was typed
     return text if unit == "character" else map(re.Match.group, PATTERNS[unit].finditer(text))
+
+
+def only_text(inputs: Sequence[Any]) -> Sequence[str]:
+    if wrong := [text for text in inputs if not isinstance(text, str)]:
+        raise UserError(f"An input must be text, not {wrong[0]!r}.")
+    return inputs
 
 
 def commonest(text: str, unit: Unit, size: int, known: Iterable[str] = ()) -> list[str]:

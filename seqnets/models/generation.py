@@ -16,7 +16,7 @@ from seqnets.ops.stacking import States
 PIECE = 32  # prompts are read this many tokens at a time, so one program serves every length
 
 
-_blank_state = jax.jit(ops.Stack.initial_state, static_argnums=(0, 1))
+_blank_state = jax.jit(lambda stack: stack.initial_state(1), static_argnums=0)
 
 
 class Sampling(NamedTuple):
@@ -31,7 +31,7 @@ def read_prompt(model: Any, variables: Mapping[str, Any], ids: np.ndarray) -> tu
     """The next token's logits [vocabulary], and the state, after at least one token."""
     if len(ids) == 0 or not 0 <= np.min(ids) <= np.max(ids) < model.vocabulary:
         raise ValueError(f"A prompt needs one or more ids from 0 to {model.vocabulary - 1}.")
-    state = _blank_state(model.stack, 1)
+    state = _blank_state(model.stack)
     for start in range(0, len(ids), PIECE):
         piece = np.asarray(ids[start : start + PIECE], np.int32)
         padded = np.pad(piece, (0, PIECE - len(piece)))

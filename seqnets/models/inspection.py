@@ -1,4 +1,4 @@
-"""Looking inside a recurrent model."""
+"""Looking inside a model of sequences."""
 
 import functools
 from collections.abc import Mapping
@@ -7,13 +7,17 @@ from typing import Any
 import flax.linen as nn
 import jax
 import numpy as np
+from flax.traverse_util import flatten_dict
 from jax import Array
 
 
 def traces(model: nn.Module, variables: Mapping[str, Any], inputs: Any) -> dict[str, Any]:
-    """The gates and states of a model's "rnn": by layer, then by name, [batch, time, units]."""
+    """By layer, then by name: gates and states [batch, time, units], or "attention" weights."""
     record = jax.jit(functools.partial(model.apply, mutable="traces"))
-    return jax.device_get(record(variables, inputs)[1]["traces"]["rnn"])
+    layers: dict[str, Any] = {}
+    for (*_, layer, name), values in flatten_dict(record(variables, inputs)[1]["traces"]).items():
+        layers.setdefault(layer, {})[name] = np.asarray(values)
+    return layers
 
 
 def gradient_reach(

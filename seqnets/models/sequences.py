@@ -1,4 +1,4 @@
-"""Recurrent models."""
+"""Recurrent models, and a language model that is recurrent or a Transformer."""
 
 import dataclasses
 from typing import Any, Literal
@@ -7,7 +7,8 @@ import flax.linen as nn
 from jax import Array
 
 from seqnets import ops
-from seqnets.layers import INFERENCE, RNN, Dropout, Mode
+from seqnets.layers import INFERENCE, RNN, Dropout, Mode, Transformer
+from seqnets.ops.products import affine, transposed
 from seqnets.ops.stacking import States
 
 CellName = Literal["elman", "jordan", "lstm", "gru"]
@@ -47,11 +48,11 @@ class LanguageModel(nn.Module):
     With `tied`, the embedding is also the output layer's weights (Press and Wolf 2017).
     """
 
-    stack: ops.Stack
+    stack: ops.Stack | ops.Transformer
     vocabulary: int
     embedding: int
     tied: bool = False
-    dropout: float = 0.0  # on the top layer's output
+    dropout: float = 0.0  # on the top recurrent layer's output
     embedding_dropout: float = 0.0
 
     @nn.compact
@@ -61,8 +62,9 @@ class LanguageModel(nn.Module):
         mode: Mode = INFERENCE,
         state: States | None = None,
         **options: Array | None,
-    ) -> tuple[Array, States]:
-        if self.stack.bidirectional:
+    ) -> tuple[Array, Any]:
+        stack = self.stack
+        if stack.bidirectional if isinstance(stack, ops.Stack) else not stack.causal:
             raise ValueError("A bidirectional language model would see the token that it predicts.")
         table = Embedding(self.vocabulary, self.embedding, name="embedding")(ids).table
         # Scaled up, a table learns sooner. A tied one grows large, and would saturate gates.
@@ -70,10 +72,17 @@ class LanguageModel(nn.Module):
         inputs: Any = ops.Lookup(rows, ids)
         if mode.training and self.embedding_dropout:
             inputs = Dropout(self.embedding_dropout)(rows[ids], mode)
-        values, _, state = RNN(self.stack, name="rnn")(inputs, mode, state, **options)
-        if isinstance(top := self.stack.cells[-1], ops.Jordan) and top.classes:
-            return values, state
-        values = Dropout(self.dropout)(values, mode)
+        if isinstance(stack, ops.Transformer):
+            inputs = rows[ids] if isinstance(inputs, ops.Lookup) else inputs
+            if self.embedding != stack.features:
+                inputs = nn.Dense(stack.features, name="input")(inputs)
+            layer = Transformer(stack, name="transformer")
+            values, _, state = layer(inputs, mode, state, **options)
+        else:
+            values, _, state = RNN(stack, name="rnn")(inputs, mode, state, **options)
+            if isinstance(top := stack.cells[-1], ops.Jordan) and top.classes:
+                return values, state
+            values = Dropout(self.dropout)(values, mode)
         if not self.tied:
             return nn.Dense(self.vocabulary, name="head")(values), state
         if values.shape[-1] != self.embedding:
@@ -95,4 +104,4 @@ class TiedHead(nn.Module):
     @nn.compact
     def __call__(self, values: Array, table: Array) -> Array:
         bias = self.param("bias", nn.initializers.zeros, (len(table),))
-        return values @ table.T + bias[None, None]
+        return affine(values, transposed(table), bias)

@@ -6,30 +6,15 @@ from typing import Any
 import numpy as np
 
 from seqnets.report.pixels import data_url, signed
-from seqnets.report.sections import Confusion, Gallery, Section, Table, Tile
-from seqnets.tasks.classification import confusion_matrix
+from seqnets.report.sections import Gallery, Section, Tile
 
 MAX_TILES = 32
-MAX_CLASSES_IN_MATRIX = 40
 
 
 def samples(images: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> Section:
     rows = [row for label in np.unique(labels) for row in np.flatnonzero(labels == label)[:2]]
     tiles = [_tile(images[row], names[labels[row]]) for row in rows[:MAX_TILES]]
     return Section("Samples", "Held-out examples, as the model sees them.", [Gallery(tiles)])
-
-
-def confusion(labels: np.ndarray, predictions: np.ndarray, names: Sequence[str]) -> Section:
-    if len(names) <= MAX_CLASSES_IN_MATRIX:
-        counts = confusion_matrix(labels, predictions, len(names)).tolist()
-        note = "True labels run down, predictions across. Red cells are mistakes."
-        return Section("Confusion matrix", note, [Confusion(names, counts)])
-    mistakes = np.stack([labels, predictions], axis=1)[labels != predictions]
-    pairs, times = np.unique(mistakes, axis=0, return_counts=True)
-    top = np.argsort(-times, kind="stable")[:MAX_TILES]
-    rows = [[names[pairs[i, 0]], names[pairs[i, 1]], f"{times[i]:,}"] for i in top]
-    table = Table([["true", "predicted", "times"], *rows], text_columns=2)
-    return Section("Commonest confusions", "There are too many labels for a matrix.", [table])
 
 
 def worst_mistakes(

@@ -10,6 +10,7 @@ from seqnets.report.charts import Chart
 class Table(NamedTuple):
     rows: Sequence[Sequence[str]]  # the header first
     text_columns: int = 1  # the others are numbers
+    prose: bool = False  # its text is long, and wraps
 
 
 class Tile(NamedTuple):
@@ -38,8 +39,29 @@ class Heatmap(NamedTuple):
     tokens: Sequence[str]
 
 
+class Word(NamedTuple):
+    text: str
+    shade: float = 0.0  # from −1 (blue) to 1 (red)
+    tag: str = ""
+    wanted: str = ""  # the true tag, if it is another
+
+
+class Marked(NamedTuple):
+    words: Sequence[Word]
+    caption: str = ""
+
+
+class Grid(NamedTuple):
+    """Weights from 0 to 1, as shaded cells between two sequences."""
+
+    title: str
+    down: Sequence[str]
+    across: Sequence[str]
+    weights: Sequence[Sequence[float]]
+
+
 @dataclasses.dataclass(frozen=True)
 class Section:
     title: str
     note: str
-    figures: Sequence[Chart | Table | Gallery | Confusion | Passage | Heatmap]
+    figures: Sequence[Chart | Table | Gallery | Confusion | Passage | Heatmap | Marked | Grid]

@@ -1,4 +1,4 @@
-"""The report's sections for recurrent models."""
+"""The report's sections that look inside a model of sequences."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from seqnets.report.pixels import data_url, signed
-from seqnets.report.sections import Heatmap, Section, Table
+from seqnets.report.sections import Grid, Heatmap, Section, Table
 
 MAX_UNITS = 24
+MAX_ATTENDING, MAX_GRIDS = 18, 8
 ORDER = ["input_gate", "forget_gate", "output_gate", "reset_gate", "update_gate", "cell", "hidden"]
 VISIBLE = str.maketrans({"\n": "↵", " ": "·", "\t": "→"})
 
@@ -27,6 +28,19 @@ def gates(traces: Mapping[str, Mapping[str, np.ndarray]], tokens: Sequence[str])
         "A state is blue below zero and red above."
     )
     return Section("Gates and states", note, pictures)
+
+
+def attention(traces: Mapping[str, Mapping[str, np.ndarray]], tokens: Sequence[str]) -> Section:
+    """`traces` holds each layer's weights for a batch of this one sequence."""
+    shown = [token.translate(VISIBLE)[:20] for token in tokens[:MAX_ATTENDING]]
+    heads = max(MAX_GRIDS // len(traces), 1)
+    grids = [
+        Grid(f"{layer}, head {head}", shown, shown, weights[: len(shown), : len(shown)].tolist())
+        for layer, signals in traces.items()
+        for head, weights in enumerate(signals["attention"][0, :heads], 1)
+    ]
+    note = "Each row shows where one token looks. Deeper red is more weight."
+    return Section("Self-attention", note, grids)
 
 
 def next_tokens(prompts: Sequence[str], records: Sequence[Mapping[str, Any]]) -> Section:

@@ -1,0 +1,94 @@
+"""Classifies texts: reviews by sentiment, or anything else that has labels.
+
+python -m experiments.sentiment                           # SST-2, film reviews
+python -m experiments.sentiment --data=waimai_10k         # Chinese reviews of takeaways
+python -m experiments.sentiment --data=my.xlsx --text_column=评论 --label_column=2
+python -m experiments.sentiment --encoder=attention --pooling=mean
+python -m experiments.sentiment --workdir=RUN --prompt="There is nothing to like in this movie."
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, cast
+
+import numpy as np
+
+from experiments._words import WordConfig, attention_sections
+from seqnets.data import labelled
+from seqnets.data.dataset import Dataset, Examples, take
+from seqnets.data.sentence_encoder import SentenceEncoder, as_sentences
+from seqnets.data.tokens import split_words
+from seqnets.report import text as figures
+from seqnets.report.labels import confusion
+from seqnets.report.sections import Section
+from seqnets.tasks.reading import SentenceClassification
+from seqnets.training import Experiment, Run, setting
+
+SAMPLE: dict[str, Any] = dict(
+    hidden=32,
+    budget=14_000,
+    learning_rate=0.02,
+    dropout=0.1,
+    embedding_dropout=0.1,
+    adversarial=0.0,
+)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(WordConfig):
+    text_column: str | None = setting(
+        None, "A name, or a number from 1. Default: found.", scope="layout"
+    )
+    label_column: str | None = setting(None, "Likewise.", scope="layout")
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        return SAMPLE if given.get("data") == "sample" else {}
+
+
+def load_data(source: str, config: Config) -> Dataset:
+    columns = config.text_column, config.label_column
+    name, parts = labelled.load(source, config.valid_fraction, config.encoding, *columns)
+    return config.encode(name, {part: as_sentences(texts) for part, texts in parts.items()})
+
+
+def build(config: Config, encoder: SentenceEncoder) -> SentenceClassification:
+    return SentenceClassification(config.make_model(encoder), encoder, config.adversarial)
+
+
+def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[Section]:
+    task, outputs = cast(SentenceClassification, run.task), examples | outputs
+    known = take(outputs, outputs["labels"] >= 0)
+    shown = take(known, figures.shortish(known["tokens"].lengths, most=40, count=500))
+    wrong = np.flatnonzero(shown["label"] != shown["labels"])
+    rows = np.r_[
+        np.flatnonzero(shown["label"] == shown["labels"])[:6],
+        wrong[np.argsort(shown["log_odds"][wrong])][:4],
+    ]
+    sentences = [tokens[: figures.MAX_SHOWN].tolist() for tokens in shown["tokens"][rows]]
+    labels = [task.encoder.labels[label] for label in shown["labels"][rows]]
+    if all(map(task.encoder.id, example := split_words(labelled.EXAMPLE))):
+        sentences, labels = [example, *sentences], ["", *labels]
+    influences = [task.influences(tokens, run.outputs) for tokens in sentences]
+    return [
+        figures.influences(sentences, influences, run.predict(sentences), labels),
+        confusion(known["labels"], known["label"], task.encoder.labels),
+        *attention_sections(run, examples),
+    ]
+
+
+EXPERIMENT = Experiment(
+    name="sentiment",
+    config=Config,
+    default_data="sst2",
+    load_data=load_data,
+    encoder=SentenceEncoder,
+    build=build,
+    illustrate=illustrate,
+)
+run, load = EXPERIMENT.run, EXPERIMENT.load
+
+if __name__ == "__main__":
+    from seqnets.cli import main
+
+    main(EXPERIMENT, __doc__)

@@ -1,0 +1,58 @@
+"""Raw sentences into tokens."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from seqnets.data.vocabulary import tokenize
+from seqnets.data.words import folded
+
+CLITIC = re.compile(r"(?i)(?<=\w)(?=(?:n['\u2019]t|['\u2019](?:s|re|ve|ll|d|m))\b)")
+LINK = re.compile(r"(?:https?://|[@#])[!-~]*\w")
+MAX_JOINED = 8  # pieces that may make up one known token
+
+
+def split_words(text: str) -> list[str]:
+    """Words, punctuation and single Chinese characters, alike for raw and tokenised text.
+
+    >>> split_words("I didn't like 这个film")
+    ['I', 'did', "n't", 'like', '这', '个', 'film']
+    """
+    return [token for token in tokenize(CLITIC.sub(" ", text), "word") if token != "\n"]
+
+
+class Splitter:
+    """Splits a raw sentence as a tagged set's own sentences were, going by its vocabulary.
+
+    >>> Splitter({"st.", "louis", "'s", "北京"})("St. Louis's去北京")
+    ['St.', 'Louis', "'s", '去', '北京']
+    """
+
+    def __init__(self, words: Collection[str]) -> None:
+        self._words = words
+        self._by_character = all(len(word) < 2 for word in words if word[:1] != "<")
+        self._whole_links = {word[0] for word in words if LINK.fullmatch(word)}
+
+    def __call__(self, text: str) -> list[str]:
+        if self._by_character:
+            return [letter for letter in tokenize(text, "character") if not letter.isspace()]
+        return [token for chunk in text.split() for token in self._joined(self._pieces(chunk))]
+
+    def _pieces(self, chunk: str) -> list[str]:
+        if (link := LINK.match(chunk)) and chunk[0] in self._whole_links:
+            return [link[0], *self._pieces(chunk[link.end() :])]
+        pieces: list[str] = []
+        for word in tokenize(chunk, "word"):
+            parts = CLITIC.split(word)
+            pieces += parts if folded(parts[-1]) in self._words else [word]
+        return pieces
+
+    def _joined(self, pieces: list[str]) -> Iterator[str]:
+        """The longest runs of pieces that the vocabulary has."""
+        start = 0
+        while start < len(pieces):
+            ends = range(min(start + MAX_JOINED, len(pieces)), start, -1)
+            end = next(
+                (e for e in ends if folded("".join(pieces[start:e])) in self._words), start + 1
+            )
+            yield "".join(pieces[start:end])
+            start = end

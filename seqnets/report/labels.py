@@ -1,0 +1,24 @@
+"""The report's sections for any classifier."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqnets.report.sections import Confusion, Section, Table
+from seqnets.tasks.classification import confusion_matrix
+
+MAX_CLASSES_IN_MATRIX = 40
+MAX_CONFUSIONS = 32
+
+
+def confusion(labels: np.ndarray, predictions: np.ndarray, names: Sequence[str]) -> Section:
+    if len(names) <= MAX_CLASSES_IN_MATRIX:
+        counts = confusion_matrix(labels, predictions, len(names)).tolist()
+        note = "True labels run down, predictions across. Red cells are mistakes."
+        return Section("Confusion matrix", note, [Confusion(names, counts)])
+    mistakes = np.stack([labels, predictions], axis=1)[labels != predictions]
+    pairs, times = np.unique(mistakes, axis=0, return_counts=True)
+    top = np.argsort(-times, kind="stable")[:MAX_CONFUSIONS]
+    rows = [[names[pairs[i, 0]], names[pairs[i, 1]], f"{times[i]:,}"] for i in top]
+    table = Table([["true", "predicted", "times"], *rows], text_columns=2)
+    return Section("Commonest confusions", "There are too many labels for a matrix.", [table])
