@@ -1,6 +1,7 @@
 import collections
 import contextlib
 import gzip
+import itertools
 import json
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from seqnets.data import labelled, parts
+from seqnets.data import files, labelled, parts
 from seqnets.messages import UserError
 from tests.text_files import lines, saved, table
 
@@ -182,6 +183,62 @@ def test_a_file_for_each_class():
 def test_what_lies_in_the_test_folder_is_never_trained_on():
     train, test = saved("set/train/a.txt", "a"), saved("set/test/a train ride.txt", "b")
     assert parts.locate(Path("set")) == {"train": [train], "test": [test]}
+
+
+@pytest.mark.parametrize(
+    ("names", "left_out"),
+    [
+        (dict(train="trainset.csv", valid="devset2.csv", test="testdata.csv"), None),
+        (dict(train="train.txt", valid="eval.txt"), None),
+        (dict(train="SemEval-train.txt", test="SemEval-test.txt"), None),
+        (dict(train="train_test/train.csv", valid="train_test/evaluation.csv"), None),
+        (dict(train="train.tsv", valid="devel.tsv", test="test.tsv"), "train_dev.tsv"),
+        (dict(train="all.tsv"), "train_test.tsv"),
+    ],
+)
+def test_parts_by_name(names, left_out, capsys):
+    paths = {part: saved(f"set/{name}", "a") for part, name in names.items()}
+    if left_out:
+        assert not files.find_parts([saved(f"set/{left_out}", "a")])
+    assert parts.locate(Path("set")) == {part: [path] for part, path in paths.items()}
+    assert ("named both" in capsys.readouterr().err) == bool(left_out)
+
+
+def test_merging_files_is_told(capsys):
+    saved("set/a.csv", CLEAN), saved("set/held_back.csv", CLEAN)
+    load("set")
+    assert "held_back.csv" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("folders", [["."], ["train", "test"]])
+@pytest.mark.parametrize("labels", [["dev", "sales", "training"], ["legal", "sales", "test"]])
+def test_a_class_may_be_named_like_a_part(folders, labels):
+    for folder, label, number in itertools.product(folders, labels, range(4)):
+        saved(f"set/{folder}/{label}/{number}.txt", f"{folder} {label} {number}")
+    found = load("set", 0)
+    assert sum(map(len, found.values())) == 12 * len(folders)
+    assert {row.label for row in found["train"]} == set(labels)
+    assert {row.text.split()[0] for row in found["test"]} == {folders[-1]}
+
+
+def test_parts_beside_a_stray_folder_are_no_classes():
+    for folder in "train", "test", "raw":
+        saved(f"set/{folder}/a.txt", lines("{1} {0}", ROWS))
+    assert sorted(load("set", 0)["test"]) == sorted(ROWS)
+
+
+@pytest.mark.parametrize("flag", ["text_column", "label_column"])
+def test_columns_that_cannot_apply_stop_only_training(flag):
+    for number, (text, label) in enumerate(ROWS):
+        saved(f"folders/{label}/{number}.txt", text)
+        saved(f"named/{label}.txt", lines("{0}", [row for row in ROWS if row[1] == label]))
+    own = [Path("folders"), Path("named"), saved("a.txt", lines("{1} {0}", ROWS))]
+    for source in "sample", "sst2", *own:
+        with pytest.raises(UserError, match=f"Leave out --{flag}"):
+            labelled.load(str(source), 0.1, "utf-8", **{flag: "2"})
+    for path in own:
+        assert sorted(labelled.read(path, "utf-8", **{flag: "2"})) == sorted(ROWS)
+        assert len(labelled.read_texts(path, "utf-8", "2")) == len(ROWS)
 
 
 def test_splits_are_stratified_and_keep_copies_together():

@@ -19,11 +19,16 @@ PAIRS = [
 ]
 REVERSED = [pair[::-1] for pair in PAIRS]
 ENGLISH, CHINESE = lines("{0}", PAIRS), lines("{1}", PAIRS)
+SOURCES = [pair[0] for pair in PAIRS]
 TABBED = lines("{0}\t{1}", PAIRS)
 
 
 def read(path, *languages):
     return pairs.read(Path(path), "utf-8", languages)
+
+
+def sources(path, *languages):
+    return pairs.read_sources(Path(path), "utf-8", languages)
 
 
 def load(source, *languages):
@@ -48,6 +53,41 @@ FORMS = {
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_same_pairs(name):
     assert read(saved(name, FORMS[name])) == PAIRS
+    assert sources(name) == sources(name, "en", "zh") == SOURCES
+
+
+@pytest.mark.parametrize("languages", [(), ("en", "zh"), ("2", "1")])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", ENGLISH),
+        ("a.csv", table([text] for text in SOURCES)),
+        ("a.csv", table([text] for text in ["text", *SOURCES])),
+        ("a.csv", table(enumerate(["English", *SOURCES]))),
+        ("a.json", json.dumps(SOURCES)),
+    ],
+)
+def test_sources_need_no_translations(name, content, languages):
+    saved(f"in/{name}", content)
+    assert sources("in", *languages) == SOURCES
+
+
+def test_a_runs_languages_serve_files_that_do_not_name_them(capsys):
+    saved("set/a.src", ENGLISH), saved("set/a.tgt", CHINESE)
+    for path in "set", saved("a.tsv", FORMS["roles.tsv"]), saved("b.tsv", TABBED):
+        assert read(path, "de", "en") == PAIRS
+        assert sources(path, "de", "en") == SOURCES
+    assert "column 1 is taken as de" in capsys.readouterr().err
+    for reader in read, sources:
+        with pytest.raises(UserError, match="no column de for --languages"):
+            reader(saved("c.tsv", FORMS["codes.tsv"]), "de", "en")
+
+
+def test_merging_is_told_but_two_languages_are_one_set(capsys):
+    for count, name in enumerate("ab"):
+        saved(f"set/{name}.src", ENGLISH), saved(f"set/{name}.tgt", CHINESE)
+        load("set")
+        assert capsys.readouterr().err.count("Merged 2") == count
 
 
 def test_quotes_in_two_cells_do_not_join_them():
@@ -60,7 +100,7 @@ def test_languages_choose_columns():
     assert read(saved("b.tsv", "old\tnew\n" + TABBED), "new", "old") == REVERSED
     assert read(saved("c.tsv", TABBED), "2", "1") == REVERSED
     with pytest.raises(UserError, match=r"no header.*--languages=2,1"):
-        read("c.tsv", "zh", "en")
+        load("c.tsv", "zh", "en")
     with pytest.raises(UserError, match="a source and a different target"):
         read("c.tsv", "en")
 
@@ -82,6 +122,7 @@ def test_parallel_files(source, target, languages):
     saved(f"set/{target}", gzip.compress(chinese) if target.endswith(".gz") else chinese)
     saved("set/README", "About")
     assert read("set", *languages) == PAIRS
+    assert sources("set", *languages) == SOURCES
     assert read("set", *(languages[::-1] or ("2", "1"))) == REVERSED
 
 
@@ -130,6 +171,8 @@ def test_any_bytes_give_pairs_or_a_message(first, second, languages):
         with contextlib.suppress(UserError):
             found = read(path, *languages)
             assert found and all(map(all, found))
+        with contextlib.suppress(UserError):
+            assert sources(path, *languages)
 
 
 def test_the_sample():

@@ -1,5 +1,4 @@
 import gzip
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from seqnets.data import running_text
 from seqnets.data.batches import Batches
 from seqnets.data.vocabulary import UNKNOWN, Vocabulary, commonest, tokenize
 from seqnets.messages import UserError
+from tests.text_files import saved
 
 TEXT = "鱼离不开水，鸟离不开天。\nA fish can't leave water.\n\n" * 20  # noqa: RUF001
 
@@ -24,12 +24,6 @@ def load(path, unit="character", encoding="utf-8", window=8):
 def text_of(data, part):
     targets = data.parts[part]["tokens"][:, 1:].ravel()
     return data.encoder.text(targets[targets >= 0])
-
-
-def saved(name, content):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return name
 
 
 @pytest.mark.parametrize("unit", ["character", "word", "spaced"])
@@ -115,6 +109,7 @@ def test_test_text_is_never_trained_on(train, test):
         ("empty.txt", " \n", "no text"),
         ("short.txt", "abc", "too short"),
         ("essay.docx", "PK", "Save it as"),
+        ("books.7z", "7z", "Unpack it"),
         ("wide.txt", "fish".encode("utf-16-le") * 9, "--encoding"),
     ],
 )

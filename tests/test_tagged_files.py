@@ -6,14 +6,16 @@ import zlib
 from pathlib import Path
 
 import hypothesis
+import openpyxl
 import pytest
 from hypothesis import strategies as st
 
-from seqnets.data import tagged
+from seqnets.data import catalogue, tagged
 from seqnets.data.sentences import Sentence
 from seqnets.data.tagged_samples import PROOFS
 from seqnets.data.vocabulary import tokenize
 from seqnets.messages import UserError
+from tests.text_files import saved
 
 CLEAN = [
     Sentence(["#", "New", "York", ",", '"', "NA"], ["O", "B-LOC", "I-LOC", "O", "O", "O"]),
@@ -54,8 +56,7 @@ def read(content, tag_column=None, encoding="utf-8"):
 
 def write(contents):
     for name, text in contents.items():
-        Path("set", name).parent.mkdir(parents=True, exist_ok=True)
-        Path("set", name).write_text(text, "utf-8")
+        saved(f"set/{name}", text)
     return Path("set")
 
 
@@ -83,6 +84,112 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_every_way_of_saving_gives_the_same_sentences(way):
     assert read(SAVED[way]) == CLEAN
+    assert tagged.read_inputs("data.txt", "utf-8") == [each.tokens for each in CLEAN]
+
+
+@pytest.mark.parametrize("header", [[], [["word", "tag"]]])
+def test_excel(header):
+    book = openpyxl.Workbook()
+    for row in csv.reader(io.StringIO(sheet(header))):
+        book.active.append(row)
+    book.save("a.xlsx")
+    assert tagged.read("a.xlsx", "utf-8") == CLEAN
+    assert tagged.read_inputs("a.xlsx", "utf-8") == [each.tokens for each in CLEAN]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "tag", "other"),
+    [
+        ("word ner chunk\n", "B-X B-NP", "B-X", 3),
+        ("token tag predicted\n", "B-X B-Y", "B-X", 3),
+        ("word tag chunk\n", "NN B-NP", "NN", 3),
+        ("word tag entity\n", "NN B-X", "B-X", None),
+        ("word pos NE\n", "NN B-X", "B-X", None),
+        ("", "B-NP B-X", "B-X", 2),
+    ],
+)
+def test_the_named_column_has_the_tags_and_rivals_are_told(header, cells, tag, other, capsys):
+    assert read(f"{header}a {cells}")[0].tags == [tag]
+    notice = capsys.readouterr().err
+    assert f"--tag_column={other}" in notice if other else not notice
+    assert read(f"{header}a {cells}", 2)[0].tags == cells.split()[:1]
+    assert not capsys.readouterr().err
+
+
+TOKENS = [["to", "New", "York", ","], ["go", "home"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "inputs"),
+    [
+        ("a.jsonl", "\n".join(map(json.dumps, TOKENS)), TOKENS),
+        ("a.txt", "\n".join(map(json.dumps, TOKENS)), TOKENS),
+        ("a.jsonl", '["New York", "is"]', [["New York", "is"]]),
+        ("a.json", '["New York", "is"]', ["New York", "is"]),
+        ("a.jsonl", '{"text": "a b", "words": ["a", 1.50]}\n{"text": "c"}', [["a", "1.50"], "c"]),
+        ("a.txt", "to\nNew\nYork\n,\n\ngo\nhome\n", TOKENS),
+        ("a.txt", "to ADP\nNew X\nYork X\n, ,\n\ngo VERB\nhome NOUN\n", TOKENS),
+        ("a.conll", "go v\nhome n", TOKENS[1:]),
+        ("a.txt", "# text = go home\n1\tgo" + "\t_" * 8 + "\n2\thome" + "\t_" * 8, TOKENS[1:]),
+        ("a.csv", 'sentence_id,word\n1,to\n1,New\n1,York\n1,","\n2,go\n2,home', TOKENS),
+        ("a.csv", "token,tag\ngo,\nhome,", TOKENS[1:]),
+        ("seq.in", "to New York ,\ngo home\n去北京", [*TOKENS, "去北京"]),
+        ("a.csv", 'id,text,label\n1,"to Paris, now",x\n2,go home,y', ["to Paris, now", "go home"]),
+        ("a.csv", "text,tags\nto Paris,O B-X\ngo home,O O", ["to Paris", "go home"]),
+    ],
+)
+def test_inputs_to_predict(name, content, inputs):
+    assert tagged.read_inputs(write({name: content}), "utf-8") == inputs
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "New York\nLos Angeles\n\nSan Jose",
+        "send an e-mail\nread my e-mail",
+        "O gato dorme\nO cão come",
+        "I sent a text\nthe word is tag",
+        "Paris\nLondon",
+        "我要去北京\n订一张票\n\n明天的天气",
+        "Yes, please\nNo, thanks\n#monday again",
+    ],
+)
+def test_short_sentences_are_not_taken_for_columns(text):
+    inputs = tagged.read_inputs(saved("a.txt", text), "utf-8")
+    assert inputs == list(filter(None, text.splitlines()))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "who,said\nLi Na,go home\nTom Li,to Paris", "cannot tell which column"),
+        ("a.jsonl", '["a"]\n["b", null]', "line 2 needs tokens or a text"),
+        ("a.txt", "a O\nb\nc O\nd O", "line 2 should have 2 columns"),
+        ("a.txt", "\n", "holds no sentences"),
+    ],
+)
+def test_faulty_inputs_are_named_without_flags(name, content, message):
+    with pytest.raises(UserError, match=f"{name}.*{message}") as error:
+        tagged.read_inputs(saved(name, content), "utf-8")
+    assert "--" not in str(error.value)
+
+
+def test_a_tag_column_that_cannot_apply_stops_only_training():
+    folder = write({"seq.in": "a b", "seq.out": "O B-X"})
+    for source in "sample", "atis", "wnut17", folder, saved("a.txt", SAVED["json lines"]):
+        with pytest.raises(UserError, match="Leave out --tag_column"):
+            tagged.load(str(source), "names", 0.1, "utf-8", 2)
+    assert tagged.read("a.txt", "utf-8", 2) == CLEAN
+    assert tagged.read(folder, "utf-8", 2)[0].tags == ["O", "B-X"]
+
+
+def test_conll_2003_keeps_its_parts(capsys):
+    folder = write({f"eng.{name}": f"{name} B-X" for name in ("train", "testa", "testb")})
+    parts = tagged.load(str(folder), "names", 0.1, "utf-8")[1]
+    assert [part[0].tokens for part in parts.values()] == [["train"], ["testa"], ["testb"]]
+    assert "Merged" not in capsys.readouterr().err
+    tagged.load(str(write({"train2.txt": "a B-X"})), "names", 0.1, "utf-8")
+    assert "Merged 2" in capsys.readouterr().err
 
 
 def test_tabs_keep_tokens_that_are_empty_or_hold_spaces():
@@ -131,7 +238,7 @@ def test_intents_are_read(text):
         ("a O\n\n" * 10, "blank line after every token"),
         ("# intent = x\na O\n\nb O", "line 4 has no intent"),
         ("# intent = x\na O\n# intent = y\nb O", "line 3 .* blank line missing"),
-        ('{"tokens": ["a"], "tags": ["O"]}\n{"tokens": ', "line 2 is not JSON"),
+        ('{"tokens": ["a"], "tags": ["O"]}\n{"tokens": ', "line 2: not valid JSON"),
         ('{"tokens": ["a"], "tags": []}', "line 1 has 1 tokens but 0 tags"),
         ('{"tokens": [null], "tags": ["O"]}', "line 1 holds None"),
         ('{"tokens": ["a"]}', "line 1 needs tokens and tags"),
@@ -191,6 +298,8 @@ def test_any_bytes_give_sentences_or_a_message(content, tag_column):
         for tokens, tags, _ in read(content, tag_column):
             assert len(tokens) == len(tags) > 0
             assert all(tags)
+    with contextlib.suppress(UserError):
+        assert tagged.read_inputs("data.txt", "utf-8")
 
 
 @pytest.mark.parametrize(
@@ -223,3 +332,12 @@ def test_published_sets_are_read_whole(real_data, name, sentences, tokens):
     parts = tagged.load(name, "names", 0.1, "utf-8")[1].values()
     assert [len(part) for part in parts] == sentences
     assert sum(len(each.tokens) for part in parts for each in part) == tokens
+
+
+@pytest.mark.parametrize("name", ["atis", "btc", "wnut17"])
+def test_a_published_file_gives_its_tokens_to_predict_for(real_data, name):
+    path = catalogue.fetch(name)[1]
+    tokens = [each.tokens for each in tagged.read(path, "utf-8")]
+    assert tagged.read_inputs(path, "utf-8") == tokens
+    raw = [" ".join(" ".join(each).split()) for each in tokens]
+    assert tagged.read_inputs(saved("a.txt", "\n".join(raw)), "utf-8") == raw

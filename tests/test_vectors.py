@@ -1,6 +1,5 @@
 import contextlib
 import gzip
-from pathlib import Path
 
 import hypothesis
 import numpy as np
@@ -9,19 +8,19 @@ from hypothesis import strategies as st
 
 from seqnets.data.vectors import read_vectors
 from seqnets.messages import UserError
+from tests.text_files import saved
 
 GLOVE = "The 9 9\nthe 1 2\nthe 8 8\n. . . 3 4\nPARIS 5 6\nParis 7 7\n鱼 -1e-1 .5\n1\xa02 0 1\n"
 WORDS = ["the", "lacking", ". . .", "paris", "鱼", "1\xa02", "."]
 ROWS = [[1, 2], [np.nan] * 2, [3, 4], [5, 6], [-0.1, 0.5], [0, 1], [np.nan] * 2]
 
 
-def read(content, name="vectors.txt", encoding="utf-8"):
-    Path(name).write_bytes(content.encode(encoding) if isinstance(content, str) else content)
-    return read_vectors(Path(name), WORDS, encoding)
+def read(content, name="vectors.txt"):
+    return read_vectors(saved(name, content), WORDS)
 
 
 @pytest.mark.parametrize(
-    "saved",
+    "file",
     [
         [GLOVE],
         ["\ufeff8 2\n" + GLOVE.replace("\n", " \r\n")],
@@ -29,12 +28,11 @@ def read(content, name="vectors.txt", encoding="utf-8"):
         [GLOVE.replace(" ", "  ")],
         [GLOVE + "  1 1\n 1 1\nunwanted x y"],
         [gzip.compress(GLOVE.encode()), "vectors.vec.gz"],
-        [GLOVE, "vectors.txt", "utf-16"],
     ],
-    ids=["glove", "word2vec", "tabs", "aligned", "other words", "gzip", "utf-16"],
+    ids=["glove", "word2vec", "tabs", "aligned", "other words", "gzip"],
 )
-def test_each_word_gets_its_own_entry_or_the_first_in_another_case(saved):
-    np.testing.assert_array_equal(read(*saved), np.float32(ROWS), strict=True)
+def test_each_word_gets_its_own_entry_or_the_first_in_another_case(file):
+    np.testing.assert_array_equal(read(*file), np.float32(ROWS), strict=True)
 
 
 @pytest.mark.parametrize(
@@ -50,11 +48,14 @@ def test_each_word_gets_its_own_entry_or_the_first_in_another_case(saved):
         ("the,1,2", "line 1 .* separated by spaces"),
         ("cat 1 2", "none of the data's words"),
         ("", "no vectors"),
+        (GLOVE.encode("utf-16"), "not UTF-8"),
+        ("the 1 2\n鱼 3 4".encode("gbk"), "line 2 is not UTF-8"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fault(content, message):
-    with pytest.raises(UserError, match=rf"vectors\.txt.*{message}"):
+    with pytest.raises(UserError, match=rf"vectors\.txt.*{message}") as error:
         read(content)
+    assert "--encoding" not in str(error.value)
 
 
 @hypothesis.given(

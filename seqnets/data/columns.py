@@ -4,13 +4,16 @@ import collections
 import csv
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from seqnets.data.sentences import INTENT_NAMES, TAG_NAMES, TOKEN_NAMES, plain_name
+from seqnets.data.delimited import usual
+from seqnets.data.sentences import INTENT_NAMES, TAG_NAMES, TOKEN_NAMES
 from seqnets.data.spans import detect_scheme, parse_tag
-from seqnets.messages import UserError
+from seqnets.data.tables import name_key
+from seqnets.data.vocabulary import tokenize
+from seqnets.messages import UserError, notify
 
 SENTENCE_NAMES = (
     *("sentence_id", "sent_id", "sentence_idx", "sentence_no", "sentence_number", "sentence"),
@@ -18,6 +21,8 @@ SENTENCE_NAMES = (
 )
 INDEX = re.compile(r"[0-9]+([-.][0-9]+)?")
 CONLLU_WIDTH, CONLLU_UPOS = 10, 3
+SPEECH_NAMES = ("upos", "pos_tags", "pos", "词性")
+CAPITAL_SPAN = re.compile(r"O|[BIMELSU][-_]\S+")  # "e-mail" is no sign of tags
 
 
 class Layout(NamedTuple):
@@ -26,7 +31,7 @@ class Layout(NamedTuple):
     width: int
     token: int
     tag: int
-    has_spans: bool
+    spanned: list[int]  # the columns that hold span tags
     indexed: bool
     sentence: int | None
     intent: int | None
@@ -74,18 +79,16 @@ def choose_separator(lines: Sequence[str]) -> str:
 
 
 def find_header(rows: Sequence[list[str]]) -> int | None:
-    """Which of the first rows names both tokens and tags. A title may lie above it."""
+    """Which of the first rows names tokens, and tags or sentences. A title may lie above it."""
     for index, row in enumerate(rows[:10]):
-        if _named(row, TOKEN_NAMES) is not None and _named(row, TAG_NAMES) is not None:
+        if None not in (_named(row, TOKEN_NAMES), _named(row, TAG_NAMES + SENTENCE_NAMES)):
             return index
         if len(row) > 1 and _is_telling(row[-1]):
             break
     return None
 
 
-def find_layout(
-    path: Path, header: list[str], rows: Sequence[list[str]], tag_column: int | None
-) -> Layout:
+def find_layout(header: list[str], rows: Sequence[list[str]]) -> Layout:
     widths = collections.Counter(len(row) for row in rows if len(row) > 1)
     width = len(header) or max(widths, key=widths.__getitem__, default=2)
     rows = [row + [""] * (width - len(row)) for row in rows if header or len(row) == width]
@@ -96,25 +99,70 @@ def find_layout(
     if token is None:  # the MIT corpora put the tag first
         token = next((index for index in range(indexed, width) if index not in spanned), 0)
     spanned = [index for index in spanned if index != token]
-    if tag_column is not None:
-        tag = tag_column - 1
-    elif spanned:
-        tag = spanned[-1]
-    elif (named := _named(header, TAG_NAMES)) is not None:
-        tag = named
-    else:
-        tag = CONLLU_UPOS if indexed and width == CONLLU_WIDTH else width - 1
+    # Parts of speech are seldom the target where there are spans too.
+    names = [name for name in TAG_NAMES if not (spanned and name in SPEECH_NAMES)]
+    choices = (
+        _named([name if index in spanned else "" for index, name in enumerate(header)], names),
+        _named(header, names),
+        *spanned[-1:],
+        CONLLU_UPOS if indexed and width == CONLLU_WIDTH else width - 1,
+    )
+    tag = next(choice for choice in choices if choice is not None)
+    others = _named(header, SENTENCE_NAMES), _named(header, INTENT_NAMES)
+    return Layout(width, token, tag, spanned, indexed, *others)
+
+
+def choose_tags(path: Path, layout: Layout, tag_column: int | None) -> Layout:
+    """Checks the column that was given or found, and says so if another would do."""
+    width, token, tag, spanned, indexed, *_ = layout
+    tag = tag if tag_column is None else tag_column - 1
     if tag == token or (not indexed <= tag < width and tag not in spanned):
         raise UserError(
             f"{path} has {width} columns, counted from 1, with the tokens in column {token + 1}. "
             f"--tag_column={tag + 1} is not a column of tags."
         )
-    others = _named(header, SENTENCE_NAMES), _named(header, INTENT_NAMES)
-    return Layout(width, token, tag, tag in spanned, indexed, *others)
+    if tag_column is None and (others := [index + 1 for index in spanned if index != tag]):
+        flags = " or ".join(f"--tag_column={number}" for number in others)
+        notify(f"Took the tags of {path} from column {tag + 1}. For its other spans, add {flags}.")
+    return layout._replace(tag=tag)
+
+
+def has_token_rows(lines: Sequence[str], in_blocks: bool) -> bool:
+    """Whether lines are plainly a token and its columns each, rather than a sentence each."""
+    separator = choose_separator(lines)
+    rows = [row for line in lines if (row := cells(line, separator))]
+    width, spaced = usual(map(len, rows)), "space" in separator
+    start = None if spaced else find_header(rows)  # any sentence may say "word" and "tag"
+    if start is not None:
+        header, rows = rows[start], rows[start + 1 :]
+        token = find_layout(header, rows).token
+        return are_tokens(cell for row in rows for cell in row[token : token + 1])
+    even = [row for row in rows if len(row) == width]
+    if width < 2 or len(even) <= 0.6 * len(rows):
+        return False
+    first, *others = map(list, zip(*even, strict=True))
+    # Portuguese sentences open with O.
+    candidates = others if set(first) == {"O"} else [first, *others]
+    if even[1:] and any(_mostly(CAPITAL_SPAN.fullmatch, column, 0.7) for column in candidates):
+        return True
+    last = others[-1]
+    tag_like = _mostly(str.isupper, last, 0.5) or 4 * len(set(last)) <= len(last)
+    signs = in_blocks + (separator == "tabs") + (tag_like or width == CONLLU_WIDTH)
+    tokens = [first, *others][find_layout([], even).token]
+    return signs > 1 and len(even) > 0.9 * len(rows) and are_tokens(tokens)
+
+
+def are_tokens(texts: Iterable[str]) -> bool:
+    """Most Chinese words have up to two characters, and sentences have more."""
+    return _mostly(
+        lambda text: len(text.split()) < 2 and len(list(tokenize(text, "word"))) < 3,
+        list(texts),
+        0.7,
+    )
 
 
 def _named(header: list[str], names: Sequence[str]) -> int | None:
-    given = [plain_name(cell) for cell in header]
+    given = [name_key(cell) for cell in header]
     return next((given.index(name) for name in names if name in given), None)
 
 

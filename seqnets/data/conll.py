@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from seqnets.data import columns
+from seqnets.data import columns, files, tables
 from seqnets.data.columns import Layout
 from seqnets.data.sentences import Placed, Sentence
 from seqnets.data.spans import parse_tag
@@ -25,7 +25,25 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read(path: Path, lines: dict[int, str], tag_column: int | None) -> Iterator[Placed]:
+def read_tokens(path: Path, lines: dict[int, str]) -> list[list[str]] | None:
+    """Each sentence's tokens, if the file plainly has one a line. It need have no tags."""
+    kept = [(n, x) for n, x in lines.items() if not (_is_document_mark(x) or METADATA.match(x))]
+    runs = itertools.groupby(enumerate(kept), lambda each: each[1][0] - each[0])
+    blocks = [[line.strip() for _, (_, line) in run] for _, run in runs]
+    in_blocks, sample = 1 < len(blocks) < len(kept), [line for _, line in kept[:SAMPLED_LINES]]
+    is_named = files.suffix(path).startswith(".conll")
+    if not columns.has_token_rows([x for x in sample if x[0] != "#"], in_blocks or is_named):
+        bare = files.suffix(path) not in tables.SUFFIXES and columns.are_tokens(sample)
+        if bare and (in_blocks or is_named):
+            return blocks
+        if not is_named:
+            return None
+    return [sentence.tokens for _, sentence in read(path, lines, None, needs_tags=False)]
+
+
+def read(
+    path: Path, lines: dict[int, str], tag_column: int | None, needs_tags: bool = True
+) -> Iterator[Placed]:
     lines = {number: line for number, line in lines.items() if not _is_document_mark(line)}
     # A line that opens with # is a comment or a token, and only the others can tell which.
     certain = [line for line in lines.values() if not line.startswith("#")]
@@ -36,7 +54,9 @@ def read(path: Path, lines: dict[int, str], tag_column: int | None) -> Iterator[
     typical = typical or [row.cells for row in rows if not METADATA.match(row.line)]
     if not typical:
         return
-    layout = columns.find_layout(path, header, typical, tag_column)
+    layout = columns.find_layout(header, typical)
+    if needs_tags:
+        layout = columns.choose_tags(path, layout, tag_column)
     if header and layout.intent is None:  # a note or a number beside an empty row leaves it empty
         rows = [row for row in rows if not _is_aside(row, layout)]
     intent = None
@@ -48,6 +68,8 @@ def read(path: Path, lines: dict[int, str], tag_column: int | None) -> Iterator[
                 intent = _one_intent(path, row, intent, stated[1] if stated else "")
                 continue
             body.append(row := _complete(path, row, layout, separator, bool(header)))
+            if needs_tags and not row.cells[layout.tag].strip():
+                raise UserError(f"{path}, line {row.number} has no tag: {row.line[:60]!r}.")
             if layout.intent is not None:
                 intent = _one_intent(path, row, intent, row.cells[layout.intent])
         if body:
@@ -105,7 +127,7 @@ def _is_comment(row: Row, layout: Layout, opening: bool) -> bool:
     if layout.indexed or METADATA.match(row.line):
         return True
     fits = len(row.cells) == layout.width
-    if fits and (not layout.has_spans or parse_tag(row.cells[layout.tag].strip())):
+    if fits and (layout.tag not in layout.spanned or parse_tag(row.cells[layout.tag].strip())):
         return False
     return opening and bool(REMARK.match(row.line)) and not parse_tag(row.cells[-1].strip())
 
@@ -122,8 +144,6 @@ def _complete(path: Path, row: Row, layout: Layout, separator: str, has_header: 
             f"{len(row.cells)}: {row.line[:60]!r}. Write a token and its tag on each line, "
             f"separated by {separator}, and a blank line after each sentence."
         )
-    if not row.cells[layout.tag].strip():
-        raise UserError(f"{path}, line {row.number} has no tag: {row.line[:60]!r}.")
     return row
 
 

@@ -17,21 +17,8 @@ HEADER_LINES = 20  # how far down a header may lie
 Row = tuple[int, list[str]]  # the number of its first line, and its cells
 
 
-def lines(path: Path, encoding: str) -> list[str]:
-    """Every line of a file, blank or not, with its line end."""
-    with files.opened(path, encoding) as stream:
-        found = [line.removeprefix("\ufeff") for line in stream]
-    for number, line in enumerate(found, 1):
-        if "\0" in line:
-            raise UserError(
-                f"{path}, line {number} holds a NUL character, so it is not plain {encoding} text. "
-                "If it is UTF-16, add --encoding=utf-16 or --encoding=utf-16-le."
-            )
-    return found
-
-
 def rows(path: Path, encoding: str, is_name: Callable[[str], bool], separators: str) -> list[Row]:
-    text = lines(path, encoding)
+    text = list(files.lines(path, encoding))
     if text and re.fullmatch(r"sep=.\n", text[0]):  # a hint for Excel
         text[0] = "\n"
     limit = csv.field_size_limit(2**31 - 1)

@@ -14,8 +14,14 @@ from seqnets.messages import UserError
 SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__"}
 PART_NAMES = {
     "train": {"train", "training", "训练"},
-    "valid": {"valid", "val", "dev", "validation", "验证"},
-    "test": {"test", "testing", "t10k", "测试"},
+    "valid": {"valid", "val", "dev", "devel", "validation", "eval", "evaluation", "testa", "验证"},
+    "test": {"test", "testing", "testb", "newstest", "t10k", "测试"},
+}
+EXCEL = {".xlsx", ".xlsm"}
+ARCHIVES = {".zip", ".rar", ".7z", ".tar", ".tgz"}
+NOT_TEXT = {
+    *(*EXCEL, *ARCHIVES, ".xls", ".xlsb", ".ods", ".et", ".numbers", ".parquet", ".arrow", ".pkl"),
+    *(".doc", ".docx", ".odt", ".wps", ".rtf", ".pdf", ".epub"),
 }
 
 
@@ -61,27 +67,33 @@ def words(name: str) -> set[str]:
 
 
 def named_parts(name: str) -> list[str]:
-    """The parts that a name mentions, as `test/`, `mnist_train.csv` and `trainingSet` do."""
-    found = {word.rstrip("0123456789") for word in words(name)}
+    """The parts that a name mentions, as `test/`, `mnist_train.csv` and `trainset2` do."""
+    name = name.replace("Eval", "eval")  # SemEval and GermEval are whole sets
+    found = {re.sub(r"(data)?(sets?)?$", "", word.rstrip("0123456789")) for word in words(name)}
     found |= {name[start : start + 2] for start in range(len(name))}  # Chinese has no spaces
     return [part for part, names in PART_NAMES.items() if found & names]
 
 
 def find_parts(paths: Iterable[Path]) -> dict[str, Path]:
-    """Picks out train, valid and test by name."""
+    """Picks out train, valid and test by name. A name such as train_dev is none of them."""
     parts: dict[str, Path] = {}
     for path in paths:
-        for part in named_parts(path.name):
-            if parts.setdefault(part, path) != path:
-                raise UserError(
-                    f"Both {parts[part]} and {path} look like the {part} part; keep one."
-                )
+        named = named_parts(path.name)
+        if len(named) == 1 and (other := parts.setdefault(named[0], path)) != path:
+            raise UserError(f"Both {other} and {path} look like the {named[0]} part; keep one.")
     return parts
 
 
 def suffix(path: Path) -> str:
     """The ending that tells the format: ".csv" for both a.CSV and a.csv.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def require_text(path: Path, formats: str) -> None:
+    """Refuses documents and archives by name. `formats` are what the reader does take."""
+    if suffix(path) in NOT_TEXT:
+        advice = "Unpack it first" if suffix(path) in ARCHIVES else f"Save it as {formats}"
+        raise UserError(f"{path} is not plain text. {advice}.")
 
 
 @contextlib.contextmanager
@@ -100,10 +112,20 @@ def opened(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
         ) from error
 
 
-def numbered_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
-    """The lines that hold anything, each with its number."""
+def lines(path: Path, encoding: str) -> Iterator[str]:
+    """Every line of a file, blank or not, with its line end."""
     with opened(path, encoding) as stream:
         for number, line in enumerate(stream, 1):
-            text = line.removeprefix("\ufeff").removesuffix("\n")
-            if text.strip():
-                yield number, text
+            if "\0" in line:
+                raise UserError(
+                    f"{path}, line {number} holds a NUL character, so it is not plain {encoding} "
+                    "text. If it is UTF-16, add --encoding=utf-16 or --encoding=utf-16-le."
+                )
+            yield line.removeprefix("\ufeff")
+
+
+def numbered_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+    """The lines that hold anything, each with its number."""
+    for number, line in enumerate(lines(path, encoding), 1):
+        if line.strip():
+            yield number, line.removesuffix("\n")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from seqnets.data import catalogue, delimited, files, labelled_file, parts, review_sample, tables
+from seqnets.data import catalogue, files, labelled_file, parts, review_sample, tables
 from seqnets.data.labelled_file import USUAL_LABELS, label_key
 from seqnets.messages import UserError, notify
 
@@ -15,6 +15,7 @@ EXAMPLE = review_sample.EXAMPLE
 NAMES = ("sst2", "waimai_10k")
 MANY_FILES = 10
 UNLABELLED_FOLDERS = {"unsup", "unlabeled", "unlabelled"}
+EVIDENT_LABELS = {"0", "1", *USUAL_LABELS.split()}
 
 
 class Labelled(NamedTuple):
@@ -58,6 +59,8 @@ def load(
 ) -> tuple[str, Parts]:
     """The name that loads the data again, and its parts, with one spelling for each label."""
     always_trained = []
+    if source in ("sample", *NAMES):
+        parts.refuse_columns(source, text_column=text_column, label_column=label_column)
     if source == "sample":
         first, *others = map(Labelled._make, review_sample.reviews())
         always_trained, found = [first], {"train": others}
@@ -83,15 +86,21 @@ def _read_parts(
     root: Path, encoding: str, text_column: str | None, label_column: str | None
 ) -> Parts:
     paths = parts.data_files(root)
-    if not (classes := _class_folders(root, paths)):
+    classes = _class_folders(root, paths)
+    located = {} if classes else parts.by_name(root, paths)
+    if (text_column or label_column) and not any(
+        _has_columns(own, encoding) for own in located.values()
+    ):
+        parts.refuse_columns(root, text_column=text_column, label_column=label_column)
+    if not classes:
         return {
             part: _read_files(own, encoding, text_column, label_column)
-            for part, own in parts.by_name(root, paths).items()
+            for part, own in located.items()
         }
-    # Only folders name parts here: pos/test_drive.txt is a text like any other.
+    # Only other folders name parts here: neither pos/test_drive.txt nor a class called dev does.
     by_folder: dict[Path, dict[Path, str]] = collections.defaultdict(dict)
     for path, label in classes.items():
-        by_folder[path.parent][path] = label
+        by_folder[path.parents[path.parent.name == label]][path] = label
     return {
         part: [row for folder in folders for row in _read_classes(by_folder[folder], encoding)]
         for part, folders in parts.by_name(root, list(by_folder)).items()
@@ -101,15 +110,16 @@ def _read_parts(
 def _read_files(
     paths: Sequence[Path], encoding: str, text_column: str | None, label_column: str | None
 ) -> list[Labelled]:
-    labels = [files.words(path.name) & set(USUAL_LABELS.split()) for path in paths]
-    if len(paths) > 1 and all(len(label) == 1 for label in labels) and not label_column:
+    labels = _named_labels(paths)
+    if labels and not (label_column and _has_columns(paths, encoding)):
         notify(f"Each text in {paths[0]} and the files beside it is labelled by its file's name.")
         return [
             Labelled(text, label)
-            for path, (label,) in zip(paths, labels, strict=True)
+            for path, label in zip(paths, labels, strict=True)
             for text in read_texts(path, encoding, text_column)
             if text
         ]
+    parts.note_merge(paths)
     return [
         Labelled(*row)
         for path in paths
@@ -117,12 +127,41 @@ def _read_files(
     ]
 
 
+def _named_labels(paths: Sequence[Path]) -> list[str]:
+    """The label of each file, if all are named as pos.txt and neg.txt are."""
+    labels = [files.words(path.name) & set(USUAL_LABELS.split()) for path in paths]
+    named = len(paths) > 1 and all(len(label) == 1 for label in labels)
+    return [label for (label,) in labels] if named else []
+
+
+def _has_columns(paths: Sequence[Path], encoding: str) -> bool:
+    labelled = not _named_labels(paths)
+    return any(labelled_file.has_columns(path, encoding, labelled) for path in paths)
+
+
+def _classes_named_as_parts(root: Path, texts: Sequence[Path]) -> set[Path]:
+    """Folders of texts such as dev/ and training/, where they lie among sales/ and legal/."""
+    sizes = collections.Counter(path.parent for path in texts if path.parent != root)
+    leaves = sizes.keys() - {above for folder in sizes for above in folder.parents}
+    suspects = {folder for folder in leaves if files.named_parts(folder.name)}
+    names = set()
+    for parent in {folder.parent for folder in suspects}:
+        beside = {folder for folder in leaves if folder.parent == parent}
+        others = {label_key(folder.name) for folder in beside - suspects} - UNLABELLED_FOLDERS
+        # Beside pos/ and neg/, or one stray folder, test/ is still a part.
+        if others - EVIDENT_LABELS and (len(others) > 1 or min(map(sizes.__getitem__, beside)) > 1):
+            names |= {folder.name for folder in beside & suspects}
+    return {folder for folder in suspects if folder.name in names}
+
+
 def _class_folders(root: Path, paths: Sequence[Path]) -> dict[Path, str]:
     """The label of each file, if there is a folder for each class and a text in each file."""
+    texts = [path for path in paths if files.suffix(path) not in tables.SUFFIXES]
+    alike = _classes_named_as_parts(root, texts)
     above = {
         path: [name for name in path.relative_to(root).parts[:-1] if not files.named_parts(name)]
-        for path in paths
-        if files.suffix(path) not in tables.SUFFIXES
+        + [path.parent.name] * (path.parent in alike)
+        for path in texts
     }
     above = {path: names for path, names in above.items() if names}
     # An unpacked archive wraps the classes in folders of its own.
@@ -135,7 +174,7 @@ def _class_folders(root: Path, paths: Sequence[Path]) -> dict[Path, str]:
     }
     # A few files in folders with no telling names may each be a data set of many texts.
     labels = set(map(label_key, set(classes.values())))
-    evident = len(classes) >= MANY_FILES or labels <= {"0", "1", *USUAL_LABELS.split()}
+    evident = len(classes) >= MANY_FILES or labels <= EVIDENT_LABELS
     others = len(classes) < len(paths)
     if len(labels) == 1 and (others or not evident):
         return {}
@@ -143,13 +182,15 @@ def _class_folders(root: Path, paths: Sequence[Path]) -> dict[Path, str]:
         files.suffix(path) in tables.SUFFIXES or files.named_parts(path.name) for path in paths
     ):
         return {}
+    if names := sorted({folder.name for folder in alike}):
+        notify(f"Took {', '.join(names)} in {root} for classes like the folders beside, not parts.")
     if classes:
         parts.pass_over([path for path in paths if path not in classes], "no text of a class")
     return classes
 
 
 def _read_classes(classes: dict[Path, str], encoding: str) -> list[Labelled]:
-    texts = {path: "".join(delimited.lines(path, encoding)).strip() for path in classes}
+    texts = {path: "".join(files.lines(path, encoding)).strip() for path in classes}
     empty = [path for path, text in texts.items() if not text]
     if len(empty) > tables.TOLERATED_GAPS * len(texts):
         raise UserError(f"{empty[0]} is empty. Fill it in or delete it.")

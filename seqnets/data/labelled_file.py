@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from seqnets.data import delimited, files, tables
+from seqnets.data import files, tables
 from seqnets.data.pixel_table import SPREADSHEET_ERROR
 from seqnets.data.tables import Table
 from seqnets.messages import UserError
@@ -68,10 +68,15 @@ def read(
     return tables.complete(rows, f"{path}, {table.unit}", FIELDS)
 
 
-def read_texts(path: Path, encoding: str, text_column: str | None) -> list[str]:
+def read_texts(
+    path: Path,
+    encoding: str,
+    text_column: str | None,
+    advice: str = "Give its name or number with --text_column",
+) -> list[str]:
     """Each line, or each row's text. An empty cell counts, so that answers line up with rows."""
     if files.suffix(path) not in tables.SUFFIXES:
-        lines = [line.strip() for line in delimited.lines(path, encoding) if line.strip()]
+        lines = [line.strip() for _, line in files.numbered_lines(path, encoding)]
         names = {tables.name_key(cell) for line in lines[:1] for cell in line.split("\t")}
         has_header = names & {*TEXT_NAMES.split(), tables.name_key(text_column or "text")}
         if not (lines and "\t" in lines[0] and (has_header or text_column)):
@@ -84,16 +89,24 @@ def read_texts(path: Path, encoding: str, text_column: str | None) -> list[str]:
         text = _plain_text(table, _plain_label(table, None))
     if text is None:
         raise UserError(
-            f"{path}: cannot tell which column is the text. {table.listing()} Give its name or "
-            "number with --text_column, or write one text on each line of a .txt file."
+            f"{path}: cannot tell which column is the text. {table.listing()} {advice}, or "
+            "write one text on each line of a .txt file."
         )
     return table.column(text)
 
 
+def has_columns(path: Path, encoding: str, labelled: bool) -> bool:
+    """Whether flags could choose columns in a file that `read` or else `read_texts` gets."""
+    if files.suffix(path) in tables.SUFFIXES:
+        return True
+    if labelled:
+        return not _labelled_lines(path, encoding)
+    return "\t" in next(files.numbered_lines(path, encoding), (0, ""))[1].strip()
+
+
 def _labelled_lines(path: Path, encoding: str) -> list[Numbered] | None:
     """Lines such as "1 a fine film" or "__label__pos a fine film", if that is what they are."""
-    numbered = enumerate(map(str.strip, delimited.lines(path, encoding)), 1)
-    lines = [(number, line) for number, line in numbered if line]
+    lines = [(number, line.strip()) for number, line in files.numbered_lines(path, encoding)]
     if 2 * sum("__label__" in line for _, line in lines) > len(lines):
         return [_fasttext(path, number, line) for number, line in lines]
     if 2 * sum("\t" in line for _, line in lines) >= len(lines):

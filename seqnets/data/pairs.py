@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seqnets.data import catalogue, delimited, files, pair_sample, parts, tables
+from seqnets.data.labelled_file import TEXT_NAMES
 from seqnets.messages import UserError, notify
 
 EXAMPLE = pair_sample.EXAMPLE
@@ -42,8 +43,20 @@ class Pair(NamedTuple):
 
 
 def read(path: Path, encoding: str, languages: tuple[str, ...] = ()) -> list[Pair]:
-    """Every pair in a file or folder."""
-    return _read(path, parts.data_files(path), encoding, _checked(languages))
+    """Every pair in a file or folder. `languages` may be a run's, chosen for other files."""
+    return _read(path, parts.data_files(path), encoding, _checked(languages), strict=False)
+
+
+def read_sources(path: Path, encoding: str, languages: tuple[str, ...] = ()) -> list[str]:
+    """The inputs to predict for: the lines of text files, and the source side of pairs."""
+    paths, languages = parts.data_files(path), _checked(languages)
+    sides, twins = _matched(path, paths, encoding, languages, strict=False)
+    targets = [twin[sides[1]] for twin in twins if sides[1] in twin]
+    parts.pass_over(targets, "translations")
+    paths = [file for file in paths if file not in targets]
+    if not (texts := [text for file in paths for text in _sources(file, encoding, languages)]):
+        raise UserError(f"{path} holds no texts. Write one on each line.")
+    return texts
 
 
 def load(
@@ -110,23 +123,42 @@ def _built_in(name: str, languages: tuple[str, ...]) -> dict[str, list[Pair]]:
 
 
 def _read(
-    root: Path, paths: Sequence[Path], encoding: str, languages: tuple[str, ...]
+    root: Path,
+    paths: Sequence[Path],
+    encoding: str,
+    languages: tuple[str, ...],
+    strict: bool = True,
 ) -> list[Pair]:
-    plain = [path for path in paths if len(paths) > 1 and _is_one_side(path, encoding)]
-    sides = tuple(map(_side, languages))
-    twins = _twins(root, plain, sides)
-    if not any(len(twin) == 2 for twin in twins):
-        sides, twins = ROLES, _twins(root, plain, ROLES)
-        if not any(len(twin) == 2 for twin in twins):
-            _refuse_twins(root, plain)
-            return [pair for path in paths for pair in _table(path, encoding, languages)]
-        if _is_reversed(languages, ROLES, root):
-            sides = ROLES[::-1]
+    """Unless `strict`, files that name no languages are taken in their own order."""
+    sides, twins = _matched(root, paths, encoding, languages, strict)
+    if not twins:
+        parts.note_merge(paths)
+        return [pair for path in paths for pair in _pairs(path, encoding, languages, strict)]
     if alone := [path for twin in twins if len(twin) == 1 for path in twin.values()]:
         raise UserError(f"{alone[0]} has no file of the same name for the other language.")
     used = {path for twin in twins for path in twin.values()}
     parts.pass_over([path for path in paths if path not in used], f"not {' or '.join(sides)}")
+    parts.note_merge([twin[sides[0]] for twin in twins])
     return [pair for twin in twins for pair in _parallel(twin[sides[0]], twin[sides[1]], encoding)]
+
+
+def _matched(
+    root: Path, paths: Sequence[Path], encoding: str, languages: tuple[str, ...], strict: bool
+) -> tuple[tuple[str, ...], list[dict[str, Path]]]:
+    """The source's and target's sides, and their files if each language has its own."""
+    plain = [path for path in paths if len(paths) > 1 and _is_one_side(path, encoding)]
+    given = tuple(map(_side, languages))
+    for sides in given, ROLES:
+        twins = _twins(root, plain, sides)
+        if any(len(twin) == 2 for twin in twins):
+            applies = sides != given and (strict or _are_numbers(languages))
+            return sides[::-1] if applies and _is_reversed(languages, ROLES, root) else sides, twins
+    _refuse_twins(root, plain)
+    return given, []
+
+
+def _are_numbers(languages: tuple[str, ...]) -> bool:
+    return "".join(languages).isdigit()
 
 
 def _is_one_side(path: Path, encoding: str) -> bool:
@@ -161,9 +193,7 @@ def _refuse_twins(root: Path, paths: Sequence[Path]) -> None:
 
 
 def _parallel(source: Path, target: Path, encoding: str) -> list[Pair]:
-    texts = [
-        [line.strip() for line in delimited.lines(path, encoding)] for path in (source, target)
-    ]
+    texts = [[line.strip() for line in files.lines(path, encoding)] for path in (source, target)]
     for path, lines in zip((source, target), texts, strict=True):
         while lines and not lines[-1]:
             lines.pop()
@@ -185,11 +215,10 @@ def _parallel(source: Path, target: Path, encoding: str) -> list[Pair]:
     return list(map(Pair._make, tables.complete(rows, where, ROLES)))
 
 
-def _table(path: Path, encoding: str, languages: tuple[str, ...]) -> list[Pair]:
-    known = {*SPELLINGS, *map(_side, languages)}
+def _table(path: Path, encoding: str, known: Container[str]) -> tables.Table:
     # Outside CSV a comma is punctuation, and cells after the second are remarks.
     is_csv = files.suffix(path) == ".csv"
-    table = tables.read(
+    return tables.read(
         path,
         encoding,
         lambda name: _side(name) in known,
@@ -197,12 +226,45 @@ def _table(path: Path, encoding: str, languages: tuple[str, ...]) -> list[Pair]:
         separators=delimited.SEPARATORS if is_csv else "\t",
         extra_cells=not is_csv,
     )
-    source, target = _columns(table, languages)
+
+
+def _sources(path: Path, encoding: str, languages: tuple[str, ...]) -> list[str]:
+    """An empty cell counts, so that answers line up with rows."""
+    if _is_one_side(path, encoding):
+        return [line.strip() for _, line in files.numbered_lines(path, encoding)]
+    known = {*SPELLINGS, *map(_side, (*languages, *TEXT_NAMES.split()))} - {"", *"123456789"}
+    table = _table(path, encoding, known)
+    # One name is enough here, but "Hi" and "Question?" are texts.
+    words = [cell for cell in table.rows[0][1] if cell[-1:].isalpha() and cell not in ("Hi", "It")]
+    if not table.header and table.rows[1:] and known & set(map(_side, words)):
+        table.take_header()
+    if len(filled := table.filled()) == 1:
+        return table.column(filled[0])
+    source = _source_column(table, languages)
+    notify(f"Translating column {source + 1} of {path}. {table.listing()}")
+    return table.column(source)
+
+
+def _source_column(table: tables.Table, languages: tuple[str, ...]) -> int:
+    sides = [_side(name) for name in table.header or []]
+    spoken = [side for side in sides if side in SPELLINGS and side not in ROLES]
+    if languages and _side(languages[0]) in sides and not _are_numbers(languages):
+        return sides.index(_side(languages[0]))
+    if _are_numbers(languages) or (languages and len(spoken) > 1):
+        return table.chosen("--languages", languages[0])
+    names = ["source", *([] if languages else spoken), *TEXT_NAMES.split()]
+    named = [sides.index(name) for name in names if name in sides]
+    return (named or table.worded() or table.filled())[0]
+
+
+def _pairs(path: Path, encoding: str, languages: tuple[str, ...], strict: bool) -> list[Pair]:
+    table = _table(path, encoding, {*SPELLINGS, *map(_side, languages)})
+    source, target = _columns(table, languages, strict)
     rows = [(number, cells[source], cells[target]) for number, cells in table.rows]
     return list(map(Pair._make, tables.complete(rows, f"{path}, {table.unit}", ROLES)))
 
 
-def _columns(table: tables.Table, languages: tuple[str, ...]) -> list[int]:
+def _columns(table: tables.Table, languages: tuple[str, ...], strict: bool) -> list[int]:
     filled, sides = table.filled(), [_side(name) for name in table.header or []]
     if len(filled) < 2:
         raise UserError(
@@ -210,11 +272,20 @@ def _columns(table: tables.Table, languages: tuple[str, ...]) -> list[int]:
             "translation. For a file in each language, give their folder and --languages, "
             "as in --languages=de,en."
         )
-    if languages and not sides and not all(name.isdigit() for name in languages):
-        raise UserError(
-            f"{table.path} has no header with {' and '.join(languages)}, so give column numbers: "
-            f"--languages=1,2 or --languages=2,1. {table.listing()}"
+    unnamed = not sides or (set(ROLES) <= set(sides) and _side("".join(languages[:1])) not in sides)
+    if languages and unnamed and not _are_numbers(languages):
+        problem = f"{table.path} has no header with {' and '.join(languages)}, so"
+        if strict:
+            raise UserError(
+                f"{problem} give column numbers: --languages=1,2 or --languages=2,1. "
+                f"{table.listing()}"
+            )
+        found = _columns(table, (), strict)
+        notify(
+            f"{problem} column {found[0] + 1} is taken as {languages[0]}. For the reverse, add "
+            f"--languages={found[1] + 1},{found[0] + 1}."
         )
+        return found
     if languages:
         return [
             sides.index(_side(name))

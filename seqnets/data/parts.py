@@ -2,6 +2,7 @@
 
 import collections
 import hashlib
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -43,8 +44,9 @@ def data_files(path: Path) -> list[Path]:
 
 def by_name(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
     """Whatever is named valid or test is never trained on, however deep below `root` it lies."""
+    top = os.path.commonpath(paths)  # folders that hold everything set nothing apart
     mentions = {
-        path: list(filter(None, map(files.named_parts, path.relative_to(root).parts)))
+        path: list(filter(None, map(files.named_parts, path.relative_to(top).parts)))
         for path in paths
     }
     has_train = any(named[:1] == [["train"]] for named in mentions.values())
@@ -52,15 +54,20 @@ def by_name(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
     for path, named in mentions.items():
         if has_train and named and "train" not in named[0]:  # as test/a_train_ride.txt
             named = [names for names in named if names != ["train"]]
-        parts[named[-1][-1] if named else "unnamed"].append(path)
-    # A book called "The Night Train" does not make a folder of books a split set.
-    if len(parts) == 1 or not parts.keys() & {"valid", "test"}:
+        parts[" and ".join(named[-1]) if named else "unnamed"].append(path)
+    if len(parts) == 1:
         return {"train": list(paths)}
+    for both in [part for part in parts if " and " in part]:  # as train_dev, which repeats others
+        pass_over(parts.pop(both), f"named both {both}")
+    # A book called "The Night Train" does not make a folder of books a split set.
+    if parts and not parts.keys() & {"valid", "test"}:
+        kept = {path for found in parts.values() for path in found}
+        return {"train": [path for path in paths if path in kept]}
     unnamed = parts.pop("unnamed", [])
     if "train" in parts:
         pass_over(unnamed, "neither train, valid nor test")
     if not parts.setdefault("train", unnamed):
-        raise UserError(f"{root} has no train part, only valid and test.")
+        raise UserError(f"{root} has no train part. Name one file or folder train alone.")
     for part, found in parts.items():
         notify(
             f"The {part} part is {found[0]}{f' and {len(found) - 1} more' if found[1:] else ''}."
@@ -71,6 +78,19 @@ def by_name(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
 def pass_over(paths: Sequence[Path], reason: str) -> None:
     if paths:
         notify(f"Passed over {len(paths)} as {reason}: {paths[0]}.")
+
+
+def note_merge(paths: Sequence[Path]) -> None:
+    """One of them may be a test set under a name that is not known here."""
+    if len(paths) > 1:
+        shown = ", ".join([*map(str, paths[:5]), *["..."] * (len(paths) > 5)])
+        notify(f"Merged {len(paths)} into one part: {shown}.")
+
+
+def refuse_columns(source: str | Path, **flags: object) -> None:
+    """For training data on which flags that choose columns would have no effect."""
+    if given := [f"--{flag}" for flag, value in flags.items() if value]:
+        raise UserError(f"{source} has no columns to choose. Leave out {' and '.join(given)}.")
 
 
 def source_path(source: str, names: Iterable[str]) -> Path:

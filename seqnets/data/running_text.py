@@ -18,7 +18,6 @@ PADDING = -1
 MAX_CHARACTERS = 500_000_000
 MIN_TOKENS = 8
 SAMPLE_CHARACTERS = 100_000
-DOCUMENTS = {".doc", ".docx", ".odt", ".pdf", ".rtf", ".epub", ".xls", ".xlsx", ".zip", ".wps"}
 TEXTS = {".txt", ".text", ".md", ".rst", ".tokens", ""}
 
 
@@ -114,9 +113,8 @@ def _cut(text: str, unit: Unit, share: float) -> tuple[str, str]:
 
 
 def _texts(path: Path) -> list[Path]:
-    if files.suffix(path) in DOCUMENTS and not path.is_dir():
-        raise UserError(f"{path} is not plain text. Save it as a .txt file.")
     if not path.is_dir():
+        files.require_text(path, "a .txt file")
         return [path]
     found = list(files.descendants(path))
     if others := [file for file in found if files.suffix(file) not in TEXTS]:

@@ -1,11 +1,7 @@
 """What every reader of tagged text shares."""
 
 import re
-from pathlib import Path
 from typing import NamedTuple
-
-from seqnets.data import files
-from seqnets.messages import UserError
 
 # What columns and JSON keys are called, the likeliest first.
 TOKEN_NAMES = (
@@ -26,19 +22,6 @@ class Sentence(NamedTuple):
 
 
 Placed = tuple[str, Sentence]  # with its file and line, for messages
-
-
-def plain_name(name: str) -> str:
-    """One spelling for "NER tags" and "ner_tags"."""
-    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
-
-
-def text_lines(path: Path, encoding: str) -> dict[int, str]:
-    """The lines that hold anything, by number."""
-    lines = dict(files.numbered_lines(path, encoding))
-    if any("\0" in line for line in lines.values()):
-        raise UserError(f"{path} is not {encoding} text. If it is text, try --encoding=utf-16.")
-    return lines
 
 
 def split_tokens(text: str, count: int) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seqnets.data import files
-from seqnets.data.sentences import Placed, Sentence, split_tokens, text_lines
+from seqnets.data.sentences import Placed, Sentence, split_tokens
 from seqnets.messages import UserError
 
 NAMES = ("seq.in", "seq.out", "label")
@@ -16,15 +16,29 @@ def role(path: Path) -> str | None:
     return name if name in NAMES else None
 
 
-def read(folder: Path, encoding: str) -> Iterator[Placed]:
+def read_inputs(folder: Path, encoding: str) -> list[str | list[str]]:
+    paths = _find(folder)
+    if "seq.out" in paths:  # only the tags show for sure where tokens end
+        return [sentence.tokens for _, sentence in read(folder, encoding)]
+    lines = [line.strip() for _, line in files.numbered_lines(paths["seq.in"], encoding)]
+    # Chinese with no spaces has yet to be cut into tokens.
+    return [line.split() if line.isascii() or line.split()[1:] else line for line in lines]
+
+
+def _find(folder: Path) -> dict[str, Path]:
     paths: dict[str, Path] = {}
     for path in files.children(folder):
         if (name := role(path)) and paths.setdefault(name, path) != path:
             raise UserError(f"Both {paths[name]} and {path} look like {name}; keep one.")
+    return paths
+
+
+def read(folder: Path, encoding: str) -> Iterator[Placed]:
+    paths = _find(folder)
     for name in NAMES[:2]:
         if name not in paths:
             raise UserError(f"{folder} lacks {name}: seq.in holds tokens, and seq.out their tags.")
-    lines = {name: text_lines(path, encoding) for name, path in paths.items()}
+    lines = {name: dict(files.numbered_lines(path, encoding)) for name, path in paths.items()}
     for number in sorted(set().union(*lines.values())):
         for name, path in paths.items():
             if number not in lines[name]:

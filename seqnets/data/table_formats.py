@@ -1,17 +1,18 @@
 """Excel workbooks and JSON records, as rows of cells."""
 
 import json
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from seqnets.data import delimited, files
+from seqnets.data import files
 from seqnets.data.delimited import Row
 from seqnets.messages import UserError, notify, require
 
 
-def excel(path: Path, encoding: str) -> list[Row]:
+def excel(path: Path) -> list[Row]:
     """The longest sheet, with the values that formulas had when it was saved."""
     openpyxl = require("openpyxl", "text", "Reading Excel")
     sheets = {}
@@ -36,12 +37,7 @@ def excel(path: Path, encoding: str) -> list[Row]:
 
 def records(path: Path, encoding: str) -> tuple[list[str] | None, list[Row], str]:
     """The keys if the records are objects, the rows, and what the rows' numbers count."""
-    text = delimited.lines(path, encoding)
-    numbered = [(number, line) for number, line in enumerate(text, 1) if line.strip()]
-    if len(numbered) > 1 and numbered[0][1].rstrip().endswith(("}", "]")):
-        unit, values = "line", [(number, _parsed(path, number, line)) for number, line in numbered]
-    else:
-        unit, values = "item", list(enumerate(_items(_parsed(path, 1, "".join(text) or "[]")), 1))
+    unit, values = json_values(path, dict(files.numbered_lines(path, encoding)))
     if not values or not isinstance(values[0][1], dict):
         lists = [(number, item if isinstance(item, list) else [item]) for number, item in values]
         return None, [(number, [*map(_cell, item)]) for number, item in lists], unit
@@ -54,9 +50,21 @@ def records(path: Path, encoding: str) -> tuple[list[str] | None, list[Row], str
     return keys, [(number, [_cell(item.get(key)) for key in keys]) for number, item in flat], unit
 
 
+def json_values(path: Path, lines: dict[int, str]) -> tuple[str, list[tuple[int, Any]]]:
+    """What the numbers count, and the numbered records of JSON Lines or of one array."""
+    if not lines or re.fullmatch(r'\{.*\}|\[.*\]|".*"', lines[min(lines)].strip()):
+        values = [(number, _parsed(path, number, line)) for number, line in lines.items()]
+    else:
+        values = [(1, _parsed(path, 1, "\n".join(lines.get(n + 1, "") for n in range(max(lines)))))]
+    if len(values) == 1 and isinstance(items := _unwrapped(values[0][1]), list):
+        return "item", list(enumerate(items, 1))
+    return "line", values
+
+
 def _parsed(path: Path, number: int, text: str) -> Any:
     try:
-        value = json.loads(text.rstrip())
+        # Numbers stay as they are written: 1.50 may be a token.
+        value = json.loads(text.rstrip(), parse_float=str, parse_int=str, strict=False)
         if "\\ud" in text.lower():
             json.dumps(value, ensure_ascii=False).encode()
         return value
@@ -65,17 +73,17 @@ def _parsed(path: Path, number: int, text: str) -> Any:
         raise UserError(f"{where}: not valid JSON ({error.msg}).") from error
     except UnicodeError as error:
         raise UserError(f"{path}, from line {number}: \\u gives half a character.") from error
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path}, from line {number}: a value is too long or deep.") from error
+    except RecursionError as error:
+        raise UserError(f"{path}, from line {number}: a value is nested too deeply.") from error
 
 
-def _items(whole: Any) -> list[Any]:
-    """The records of an array, which may be wrapped, as in {"data": [...]}."""
+def _unwrapped(whole: Any) -> Any:
+    """An array of records may be wrapped, as in {"data": [...]}."""
     if isinstance(whole, dict):
         arrays = [value for value in whole.values() if isinstance(value, list) and value]
         if len(arrays) == 1 and isinstance(arrays[0][0], dict):
             return arrays[0]
-    return whole if isinstance(whole, list) else [whole]
+    return whole
 
 
 def _flattened(item: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -11,10 +11,7 @@ from seqnets.data.delimited import HEADER_LINES, SEPARATORS, Row, usual
 from seqnets.messages import UserError, notify
 
 JSON = {".json", ".jsonl", ".ndjson"}
-EXCEL = {".xlsx", ".xlsm"}
-UNREADABLE = {".xls", ".xlsb", ".ods", ".et", ".numbers", ".parquet", ".doc", ".docx", ".pdf"}
-ARCHIVES = {".zip", ".rar", ".7z", ".tar", ".tgz"}
-SUFFIXES = {".csv", ".tsv"} | JSON | EXCEL | UNREADABLE | ARCHIVES
+SUFFIXES = {".csv", ".tsv"} | JSON | files.NOT_TEXT
 NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]*)?")
 TOTALS = {"total", "grand_total", "合计", "总计"}
 TOLERATED_GAPS = 0.01  # large public sets have a few half-empty rows; more is a sign of a fault
@@ -99,14 +96,12 @@ def read(
         return len(cell) < 100 and not cell.strip().isdigit() and is_name(name_key(cell))
 
     suffix, header, unit = files.suffix(path), None, "line"
-    if suffix in UNREADABLE | ARCHIVES:
-        advice = "Unpack it first" if suffix in ARCHIVES else "Save it as .xlsx or .csv"
-        raise UserError(f"{path}: {suffix} files cannot be read. {advice}.")
     if suffix in JSON:
         header, rows, unit = table_formats.records(path, encoding)
-    elif suffix in EXCEL:
-        rows, unit = table_formats.excel(path, encoding), "row"
+    elif suffix in files.EXCEL:
+        rows, unit = table_formats.excel(path), "row"
     else:
+        files.require_text(path, ".xlsx or .csv")
         rows = delimited.rows(path, encoding, is_named, separators)
     for _, cells in rows:
         cells[:] = map(str.strip, cells)
@@ -124,7 +119,7 @@ def read(
     if not rows:
         raise UserError(f"{path} {'has a header but no rows' if header else 'is empty'}.")
 
-    if suffix in EXCEL:  # a sheet's rows end at their last value
+    if suffix in files.EXCEL:  # a sheet's rows end at their last value
         width = max(len(header or []), *(len(cells) for _, cells in rows))
     else:
         width = len(header) if header else usual(len(cells) for _, cells in rows)

@@ -1,11 +1,22 @@
 """Text with a tag for each token: a public set, a sample or a user's files."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from seqnets.data import catalogue, conll, files, parts, slot_files, tagged_json, tagged_samples
-from seqnets.data.sentences import Placed, Sentence, text_lines
+from seqnets.data import (
+    catalogue,
+    conll,
+    files,
+    labelled_file,
+    parts,
+    slot_files,
+    table_formats,
+    tagged_json,
+    tagged_samples,
+)
+from seqnets.data.sentences import Placed, Sentence
 from seqnets.data.spans import parse_tag
 from seqnets.messages import UserError, notify
 
@@ -16,7 +27,6 @@ PUBLISHED: dict[str, tuple[str | tuple[str, ...], ...]] = {
     "btc": (("a", "b", "e", "g"), "h", "f"),
     "wnut17": ("wnut17train", "emerging.dev", "emerging.test"),
 }
-NOT_TEXT = {".doc", ".docx", ".ods", ".pdf", ".xls", ".xlsx", ".zip", ".parquet", ".arrow", ".pkl"}
 LONG_SENTENCE, MANY_SENTENCES = 200, 10
 
 
@@ -28,13 +38,18 @@ def load(
     tag_column: int | None = None,
 ) -> tuple[str, dict[str, list[Sentence]]]:
     """The data's name, and the sentences of its parts."""
-    if source == "sample":
-        return source, tagged_samples.generate(sample)
-    if source in PUBLISHED:
-        return source, _published(source)
+    if source == "sample" or source in PUBLISHED:
+        parts.refuse_columns(source, tag_column=tag_column)
+        return source, _published(source) if source in PUBLISHED else tagged_samples.generate(
+            sample
+        )
     path = parts.source_path(source, PUBLISHED)
-    located = parts.locate(path)
-    found = {part: _read_files(paths, encoding, tag_column) for part, paths in located.items()}
+    located = {part: _sources(paths) for part, paths in parts.locate(path).items()}
+    if tag_column and not any(_has_columns(x, encoding) for own in located.values() for x in own):
+        parts.refuse_columns(path, tag_column=tag_column)
+    for sources in located.values():
+        parts.note_merge(sources)
+    found = {part: _read_all(sources, encoding, tag_column) for part, sources in located.items()}
     return str(path), parts.split(
         found,
         valid_fraction,
@@ -45,29 +60,67 @@ def load(
 
 def read(path: str | Path, encoding: str, tag_column: int | None = None) -> list[Sentence]:
     """All of a labelled file or folder. `tag_column` counts from 1."""
-    return _read_files(parts.data_files(files.existing(path)), encoding, tag_column)
+    sources = _sources(parts.data_files(files.existing(path)))
+    parts.note_merge(sources)
+    return _read_all(sources, encoding, tag_column)
+
+
+def read_inputs(path: str | Path, encoding: str) -> list[str | list[str]]:
+    """The inputs to predict for: raw sentences, or tokens where a file has already cut them."""
+    sources = _sources(parts.data_files(files.existing(path)))
+    if not (inputs := [each for source in sources for each in _inputs(source, encoding)]):
+        raise UserError(f"{path} holds no sentences. Write one on each line.")
+    return inputs
+
+
+def _inputs(source: Path, encoding: str) -> Iterable[str | list[str]]:
+    if source.is_dir():
+        return slot_files.read_inputs(source, encoding)
+    lines = _lines(source, encoding)
+    if tagged_json.is_json(source, lines):
+        return tagged_json.read_inputs(source, lines)
+    return conll.read_tokens(source, lines) or labelled_file.read_texts(
+        source, encoding, None, advice='Name it "text" in a header'
+    )
 
 
 def _published(name: str) -> dict[str, list[Sentence]]:
     paths = dict(zip(catalogue.CATALOGUE[name].files, catalogue.fetch(name), strict=True))
     return {
-        part: _read_files([paths[file] for file in paths if file.startswith(start)], "utf-8", None)
+        part: _read_all(_sources([paths[x] for x in paths if x.startswith(start)]), "utf-8", None)
         for part, start in zip(("train", "valid", "test"), PUBLISHED[name], strict=True)
     }
 
 
-def _read_files(paths: list[Path], encoding: str, tag_column: int | None) -> list[Sentence]:
-    slotted = [path for path in paths if slot_files.role(path) in {"seq.in", "seq.out"}]
-    if slotted:
-        folders = dict.fromkeys(path.parent for path in slotted)
-        parts.pass_over(
-            [path for path in paths if not slot_files.role(path)], "lying beside seq.in"
-        )
-        placed = [each for folder in folders for each in slot_files.read(folder, encoding)]
-    else:
-        placed = [each for path in paths for each in _read_file(path, encoding, tag_column)]
+def _sources(paths: list[Path]) -> list[Path]:
+    """The folders that hold seq.in if there are any, or else the files themselves."""
+    slotted = [path.parent for path in paths if slot_files.role(path) in {"seq.in", "seq.out"}]
+    if not slotted:
+        return paths
+    parts.pass_over([path for path in paths if not slot_files.role(path)], "lying beside seq.in")
+    return list(dict.fromkeys(slotted))
+
+
+def _lines(path: Path, encoding: str) -> dict[int, str]:
+    """The lines that hold anything, by number. A sheet's rows come as CSV would have them."""
+    if files.suffix(path) in files.EXCEL:
+        return {number: ",".join(map(_quoted, row)) for number, row in table_formats.excel(path)}
+    files.require_text(path, ".xlsx, CSV, JSON Lines or CoNLL")
+    return dict(files.numbered_lines(path, encoding))
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if re.search('[",\r\n]', cell) else cell
+
+
+def _has_columns(source: Path, encoding: str) -> bool:
+    return not (source.is_dir() or tagged_json.is_json(source, _lines(source, encoding)))
+
+
+def _read_all(sources: list[Path], encoding: str, tag_column: int | None) -> list[Sentence]:
+    placed = [each for source in sources for each in _read_one(source, encoding, tag_column)]
     if not any(any(sentence.tokens) for _, sentence in placed):
-        raise UserError(f"{paths[0]} holds no tokens with tags.")
+        raise UserError(f"{sources[0]} holds no tokens with tags.")
     _check_tags(placed)
     if len({sentence.intent is None for _, sentence in placed}) > 1:
         place = next(place for place, sentence in placed if sentence.intent is None)
@@ -75,10 +128,10 @@ def _read_files(paths: list[Path], encoding: str, tag_column: int | None) -> lis
     return [sentence for _, sentence in placed]
 
 
-def _read_file(path: Path, encoding: str, tag_column: int | None) -> list[Placed]:
-    if files.suffix(path) in NOT_TEXT:
-        raise UserError(f"{path} is not plain text. Save it as CSV, JSON Lines or CoNLL.")
-    lines = text_lines(path, encoding)
+def _read_one(path: Path, encoding: str, tag_column: int | None) -> list[Placed]:
+    if path.is_dir():
+        return list(slot_files.read(path, encoding))
+    lines = _lines(path, encoding)
     if tagged_json.is_json(path, lines):
         return list(tagged_json.read(path, lines))
     placed = list(conll.read(path, lines, tag_column))

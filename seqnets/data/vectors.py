@@ -16,14 +16,14 @@ NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 LARGEST = float(np.finfo(np.float32).max)
 
 
-def read_vectors(path: str | Path, words: Sequence[str], encoding: str) -> np.ndarray:
+def read_vectors(path: str | Path, words: Sequence[str]) -> np.ndarray:
     """A row for each word: its own entry, else the first in another case, else NaN."""
     path = files.existing(path)
-    _require_text(path, encoding)
+    _require_text(path)
     wanted, lowered = set(words), {word.lower() for word in words}
     exact: dict[str, np.ndarray] = {}
     any_case: dict[str, np.ndarray] = {}
-    for number, word, values in _entries(path, encoding):
+    for number, word, values in _entries(path):
         word = unicodedata.normalize("NFC", word)
         lower = word.lower()
         if (word in wanted and word not in exact) or (lower in lowered and lower not in any_case):
@@ -39,21 +39,35 @@ def read_vectors(path: str | Path, words: Sequence[str], encoding: str) -> np.nd
     return np.stack([exact.get(word, any_case.get(word.lower(), lacking)) for word in words])
 
 
-def _require_text(path: Path, encoding: str) -> None:
+def _require_text(path: Path) -> None:
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name the file of vectors in it.")
     with files.opened(path) as stream:
-        opening = stream.read(1024).decode(encoding, "ignore")
-    if re.search("[\0-\x08]", opening):
+        opening = stream.read(1024)
+    if re.search(b"[\0-\x08]", opening):
         raise UserError(
-            f"{path} is binary, packed, or not {encoding} text. Give vectors as text (.txt, .vec "
-            "or .gz), with a word and its numbers on each line, in the data's --encoding."
+            f"{path} is binary, packed, or not UTF-8 text. Give vectors as UTF-8 text (.txt, .vec "
+            "or .gz), with a word and its numbers on each line."
         )
 
 
-def _entries(path: Path, encoding: str) -> Iterator[tuple[int, str, str]]:
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Published vectors are UTF-8, whatever the encoding of the data."""
+    with files.opened(path) as stream:
+        for number, raw in enumerate(stream, 1):
+            try:
+                line = raw.decode().removeprefix("\ufeff").rstrip("\r\n")
+            except UnicodeError:
+                raise UserError(
+                    f"{path}, line {number} is not UTF-8, as vectors must be. Save it as UTF-8."
+                ) from None
+            if line.strip():
+                yield number, line
+
+
+def _entries(path: Path) -> Iterator[tuple[int, str, str]]:
     """Each line's number, word and values. Values are counted, but left as text for speed."""
-    lines = files.numbered_lines(path, encoding)
+    lines = _lines(path)
     first = next(lines, None)
     if first is None:
         raise UserError(f"{path} holds no vectors.")
