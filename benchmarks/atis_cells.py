@@ -3,6 +3,7 @@
 python -m benchmarks.atis_cells [--seeds=3] [--workdir=runs/atis_cells]
 
 The taggers have word ids and a softmax only, since a CRF would remember for a cell that cannot.
+None has dropout on its outputs, since Jordan's outputs are the logits.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from experiments import slot_filling
 from seqnets.models import CellName
 
 PLAIN: dict[str, Any] = dict(
-    data="atis", crf=False, word_features=("id",), adversarial=0, epochs=15
+    data="atis", crf=False, word_features=("id",), adversarial=0, dropout=0, epochs=15
 )
 
 

@@ -13,17 +13,36 @@ from seqnets.ops.transformer import Positions
 from seqnets.training import setting
 from seqnets.training.config import Schedule
 
+OWN_SETTINGS = {
+    "rnn": ("cell", "recurrent_dropout"),
+    "attention": ("heads", "positions"),
+    "cnn": ("kernel_size",),
+}
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AttentionConfig(RecurrentConfig):
     schedule: Schedule = "linear"
     clip_norm: float = 1.0
 
+    encoder: str = "rnn"
     heads: int = setting(4, "attention: heads in each layer.", scope="model", least=1)
     positions: Positions = setting("rotary", "attention: how order is told.", scope="model")
     dropout: float = setting(0.0, "Share dropped after each layer.", least=0, below=1)
     embedding_dropout: float = setting(0.0, "Share of an embedding dropped.", least=0, below=1)
     recurrent_dropout: float = setting(0.0, "Share of the feedback dropped.", least=0, below=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for kind, names in OWN_SETTINGS.items():
+            for name in names:
+                field = self.settings().get(name)
+                if field and kind not in self.kinds() and getattr(self, name) != field.default:
+                    raise UserError(f"--{name} is for --encoder={kind}, not {self.encoder}.")
+
+    def kinds(self) -> set[str]:
+        """The kinds of network in the model."""
+        return {self.encoder}
 
     def stack(self, classes: int | None = None, both: bool = False, **options: Any) -> ops.Stack:
         cells = models.make_cells(self.cell, self.hidden, self.layers, classes, **options)

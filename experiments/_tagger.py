@@ -14,17 +14,6 @@ from seqnets.report.sections import Section
 from seqnets.tasks.tagging import Tagging
 from seqnets.training import Experiment, Run, setting
 
-# The samples show what an encoder cannot see, and a CRF's search would look ahead for it.
-SAMPLE: dict[str, Any] = dict(
-    crf=False,
-    hidden=32,
-    budget=9000,
-    learning_rate=0.02,
-    dropout=0.1,
-    embedding_dropout=0.1,
-    adversarial=0.0,
-)
-
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TaggerConfig(WordConfig):
@@ -39,7 +28,8 @@ class TaggerConfig(WordConfig):
 
     @classmethod
     def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        return SAMPLE if given.get("data") == "sample" else {}
+        # The samples show what an encoder cannot see, and a CRF's search would look ahead for it.
+        return {**super().implied(given), "crf": given.get("data") != "sample"}
 
 
 Config = TypeVar("Config", bound=TaggerConfig)

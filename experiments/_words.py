@@ -22,6 +22,9 @@ from seqnets.training import Run, setting
 from seqnets.training.continuation import inherited_encoder
 
 MAX_TOKENS, MAX_TOKENS_FOR_ATTENTION = 262_144, 4096
+SAMPLE: dict[str, Any] = dict(
+    hidden=32, budget=12_000, learning_rate=0.02, dropout=0.1, embedding_dropout=0.1, adversarial=0
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -59,6 +62,12 @@ class WordConfig(EncoderConfig):
         super().__post_init__()
         if not self.word_features or (self.vectors and "id" not in self.word_features):
             raise UserError("--word_features needs at least one feature, and id for --vectors.")
+        if self.pooling == "last" and self.encoder in {"feedforward", "cnn"}:
+            raise UserError(f"With --pooling=last, {self.encoder} would see only a text's end.")
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        return SAMPLE if given.get("data") == "sample" else {}
 
     def encode(self, name: str, parts: Mapping[str, Sequence[Sentence]]) -> Dataset:
         options = sentence_encoder.WordOptions(
@@ -66,7 +75,6 @@ class WordConfig(EncoderConfig):
             self.vocabulary,
             MAX_TOKENS_FOR_ATTENTION if self.encoder == "attention" else MAX_TOKENS,
             files.existing(self.vectors) if self.vectors else None,
-            self.encoding,
             inherited_encoder(self),
         )
         return sentence_encoder.encode_parts(name, parts, options)

@@ -8,8 +8,7 @@ python -m experiments.sentiment --workdir=RUN --prompt="There is nothing to like
 """
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -24,15 +23,6 @@ from seqnets.report.sections import Section
 from seqnets.tasks.reading import SentenceClassification
 from seqnets.training import Experiment, Run, setting
 
-SAMPLE: dict[str, Any] = dict(
-    hidden=32,
-    budget=14_000,
-    learning_rate=0.02,
-    dropout=0.1,
-    embedding_dropout=0.1,
-    adversarial=0.0,
-)
-
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(WordConfig):
@@ -40,10 +30,6 @@ class Config(WordConfig):
         None, "A name, or a number from 1. Default: found.", scope="layout"
     )
     label_column: str | None = setting(None, "Likewise.", scope="layout")
-
-    @classmethod
-    def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        return SAMPLE if given.get("data") == "sample" else {}
 
 
 def load_data(source: str, config: Config) -> Dataset:
@@ -53,7 +39,9 @@ def load_data(source: str, config: Config) -> Dataset:
 
 
 def build(config: Config, encoder: SentenceEncoder) -> SentenceClassification:
-    return SentenceClassification(config.make_model(encoder), encoder, config.adversarial)
+    return SentenceClassification(
+        config.make_model(encoder), encoder, config.adversarial, config.batch_size
+    )
 
 
 def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[Section]:

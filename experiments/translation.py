@@ -77,8 +77,12 @@ class Config(EncoderConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.encoder == "attention" and not self.attention:
-            raise UserError("A Transformer cannot do without attention. Add --encoder=rnn.")
+        if not self.attention and self.encoder != "rnn":
+            raise UserError(f"--noattention needs --encoder=rnn, not {self.encoder}.")
+
+    def kinds(self) -> set[str]:
+        """The decoder is recurrent unless the encoder is a Transformer's."""
+        return {self.encoder, "attention" if self.encoder == "attention" else "rnn"}
 
 
 def load_data(source: str, config: Config) -> Dataset:
@@ -118,7 +122,10 @@ def answer(run: Run[Config], examples: Examples) -> list[dict[str, Any]]:
 
 
 def judge(run: Run[Config], examples: Examples) -> dict[str, Any]:
-    return bleu([record["prediction"] for record in answer(run, examples)], examples["reference"])
+    scores = bleu([record["prediction"] for record in answer(run, examples)], examples["reference"])
+    return scores | {
+        "search": f"beams {run.config.beams}, length penalty {run.config.length_penalty}"
+    }
 
 
 def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[Section]:

@@ -13,7 +13,7 @@ from tests import support
 from tests.support import assert_same_run, json_lines
 
 command = functools.partial(support.command, job=ner.EXPERIMENT)
-QUICK = dict(data="sample", word_features="id", cell="gru")  # these compile sooner
+QUICK = dict(data="sample", word_features="id")  # these compile sooner
 
 
 def tags_of(word, run, sample):
@@ -94,6 +94,23 @@ def test_a_users_file_with_a_crf_resumes_exactly_and_predicts_in_its_own_scheme(
     first, second = json_lines(capsys.readouterr().out)
     assert first["input"] == PROOFS["names"][0] and second["tokens"] == ["<", "script", ">"]
     assert first["prediction"][4:6] == ["B-PER", "E-PER"] and 0 < first["probability"] <= 1
+
+
+def test_fine_tuning_adds_an_intent_keeps_what_was_learned_and_resumes(names, sentences):
+    lines = [x._replace(intent=x.tokens[0])._asdict() for x in sentences["train"][:40]]
+    Path("x.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    flags = ["--data=x.jsonl", f"--init_from={names.path}", "--workdir=run", "--learning_rate=1e-6"]
+    assert [command(*flags, "--steps=1") for _ in range(2)] == [0, 0]
+    tuned = ner.load("run")
+    assert tuned.result["test"]["f1"] > 0.9 and "intent_accuracy" in tuned.result["test"]
+
+
+def test_tags_and_flags_that_do_not_fit_are_refused(names, capsys):
+    Path("pos.txt").write_text("He PRON\nsaid VERB\n")
+    assert command(f"--workdir={names.path}", "--evaluate=pos.txt") == 1
+    assert command("--data=sample", "--encoder=cnn", "--cell=gru") == 1
+    errors = capsys.readouterr().err
+    assert "pos.txt has 'PRON'" in errors and "--cell is for --encoder=rnn" in errors
 
 
 def test_plain_tags_get_accuracy_from_a_jordan_network(capsys):

@@ -19,7 +19,7 @@ from seqnets.ops import segments
 from seqnets.training.inheritance import inherit_by_name
 from tests.support import noise, noisy
 
-SMALL = dict(hidden=8, embedding=6, heads=2, layers=2)
+SMALL = dict(hidden=8, embedding=6, layers=2)
 TAGS = ["O", "B-a", "I-a", "B-b", "I-b"]
 SENTENCES = [
     Sentence([f"w{(i * length) % 11}" for i in range(length)], (TAGS * 8)[:length], intent)
@@ -73,7 +73,7 @@ def test_a_tagger(settings):
 def test_a_translator(encoder):
     pairs = [Pair("a b c", "甲"), Pair("c " * 30, "乙丙" * 9), Pair("b", "丙甲乙乙")]
     data = translations.encode_parts("x", {"train": pairs}, 10, {})
-    config = translation.Config(**SMALL | dict(encoder=encoder, layers=1, cell="gru"))
+    config = translation.Config(**SMALL | dict(encoder=encoder, layers=1))
     assert_packing_changes_nothing(translation.build(config, data.encoder), data)
 
 

@@ -20,7 +20,7 @@ from tests.support import noise, noisy
 @pytest.fixture(scope="module", params=["attention", "rnn"])
 def translator(request, isolated, tmp_path_factory):
     workdir = tmp_path_factory.mktemp("translator") / "run"
-    small = dict(layers=1, cell="gru", budget=8000, dropout=0, embedding_dropout=0)
+    small = dict(layers=1, budget=8000, dropout=0, embedding_dropout=0)
     config = translation.Config(data="sample", encoder=request.param, workdir=workdir, **small)
     return translation.run(config)
 
@@ -53,7 +53,7 @@ def test_a_file_is_scored_as_sacrebleu_scores_its_predictions(translator):
 @pytest.mark.parametrize("settings", [dict(layers=2), dict(encoder="rnn", attention=False)])
 def test_the_search_scores_its_answer_as_training_would(settings):
     """Step by step with a cache and reordered beams, against the whole sequence at once."""
-    config = translation.Config(data="sample", hidden=8, embedding=8, heads=2, **settings)
+    config = translation.Config(data="sample", hidden=8, embedding=8, **settings)
     encoder = translation.load_data("sample", config).encoder
     model = translation.build(config, encoder).model
     variables = noisy(jax.eval_shape(model.init, jax.random.key(0), encoder.blank()))

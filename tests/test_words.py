@@ -37,6 +37,14 @@ def test_an_unseen_word_has_features_and_shares_some_with_words_like_it():
         assert len(np.unique(found[name].flat(), axis=0)) == 3
 
 
+def test_capitals_change_nothing_for_a_model_that_never_saw_any():
+    for training, alike in (("to rome", True), ("To Rome", False)):
+        words = learn_words([training.split()] * 2, ["characters"], 9, {})
+        assert (
+            np.array_equal(*words.word_features([["Rome", "rome"]])["characters"].flat()) == alike
+        )
+
+
 def test_hashes_and_subwords_are_the_same_in_another_process():
     assert hashed_trigrams("apple")[1] == 1 + zlib.crc32(b"app") % (BUCKETS - 1)
     code = (
@@ -78,11 +86,11 @@ def test_raw_and_tokenised_text_split_alike():
     [
         ({"i'd", "fly"}, ["I'd", "#", "go", "去", "北", "京", "12"]),
         ({"'d", "#fly", "北京"}, ["I", "'d", "#go", "去", "北京", "12"]),
-        ({"<other>", "北", "1"}, [*"I'd#go去北京12"]),
+        ({"北", "1"}, [*"I'd#go去北京12"]),
     ],
 )
 def test_a_tagger_splits_raw_text_as_its_training_data_was(known, tokens):
-    assert Splitter(known)("I'd #go 去北京12") == tokens
+    assert Splitter({"...": 1} | dict.fromkeys(known, 100))("I'd #go 去北京12") == tokens
 
 
 def test_only_training_data_makes_the_vocabulary_tags_and_labels(capsys):

@@ -9,8 +9,9 @@ sequences from 1 and is 0 for padding, and "present" [rows, slots], true where a
 
 import bisect
 import collections
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,10 +47,13 @@ class PackedBatches:
         self._room = np.maximum(self._lengths, 1)
         self._layouts: dict[Shape, np.ndarray] = {}
         narrower = 0
-        for rows, width in _frames(self._room, size, training=seed is not None):
+        frames = _scoring_frames(size) if seed is None else _training_frames(self._room, size)
+        while narrower < self._room.max():
+            rows, width = next(frames)
             if (fitting := self._room[(narrower < self._room) & (self._room <= width)]).size:
                 layout = _lay_out(fitting, width)
-                slots = MAX_SLOTS if seed is None else layout.shape[1]
+                most = min(MAX_SLOTS, width // (narrower + 1))
+                slots = most if seed is None else layout.shape[1]
                 self._layouts[Shape(rows, width, slots)] = layout
             narrower = width
         self.shapes = list(self._layouts)
@@ -151,24 +155,22 @@ def single_row(example: Examples) -> Examples:
     return row | {"segments": segments, "present": np.ones((1, 1), bool)}
 
 
-def _frames(lengths: np.ndarray, size: int, training: bool) -> list[tuple[int, int]]:
+def _training_frames(lengths: np.ndarray, size: int) -> Iterator[tuple[int, int]]:
     """Rows and width: for most sequences, then ever wider, so a long one inflates no other."""
-    longest = int(lengths.max())
-    tokens, width = SCORING_TOKENS if size > 1 else SCORING_WIDTH, SCORING_WIDTH
-    if training:
-        tokens = math.ceil(size * lengths.mean())
-        usual = int(np.quantile(lengths, USUAL, method="higher"))
-        # Rows may be a twentieth wider than their share if that saves compiling a second shape.
-        rows = _rows(max(tokens * 21 // 20 // longest, min(MIN_ROWS, tokens // usual)))
-        width = max(math.ceil(tokens / rows), usual)
-        width = max(width, longest) if longest <= width * 21 / 20 else width
-        frames = [(rows, width)]
-    else:
-        frames = [(tokens // width, width)]
-    while width < longest:
-        width = min(width * GROWTH, longest) if training else width * GROWTH
-        frames.append((_rows(round(tokens / width)), width))
-    return frames
+    longest, usual = int(lengths.max()), int(np.quantile(lengths, USUAL, method="higher"))
+    tokens = math.ceil(size * np.minimum(lengths, GROWTH * usual).mean())
+    # Rows may be a twentieth wider than their share if that saves compiling a second shape.
+    rows = _rows(max(tokens * 21 // 20 // longest, min(MIN_ROWS, tokens // usual)))
+    width = max(math.ceil(tokens / rows), usual)
+    yield rows, longest if width < longest <= width * 21 / 20 else width
+    while True:
+        width = min(width * GROWTH, longest)
+        yield _rows(round(tokens / width)), width
+
+
+def _scoring_frames(size: int) -> Iterator[tuple[int, int]]:
+    for width in (SCORING_WIDTH * 4**power for power in itertools.count()):
+        yield _rows(SCORING_TOKENS // width if size > 1 else 1), width
 
 
 def _rows(most: int) -> int:

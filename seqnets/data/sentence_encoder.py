@@ -29,7 +29,6 @@ class WordOptions(NamedTuple):
     vocabulary: int
     longest: int  # the most tokens in a sentence
     vectors: Path | None
-    encoding: str
     known: Mapping[str, Any]  # the fields of the encoder that fine-tuning builds on
 
 
@@ -47,9 +46,7 @@ class SentenceEncoder(Words):
     def examples(self, sentences: Sequence[Sentence]) -> Examples:
         examples = self.word_features(sentence.tokens for sentence in sentences)
         tokens = [" ".join(sentence.tokens[:9]) for sentence in sentences]
-        check_lengths(
-            examples["tokens"], tokens, self.longest, "Split it; --encoder=rnn takes most."
-        )
+        check_lengths(examples["tokens"], tokens, self.longest, "Split it into shorter ones.")
         if self.tags:
             gold = Ragged.of_text(_inside(sentence.tags, self.scheme) for sentence in sentences)
             examples |= {"gold": gold, "tags": gold.described(_places(gold.table, self.tags))}
@@ -69,12 +66,17 @@ class SentenceEncoder(Words):
         return self.examples([Sentence(list(row), ["O"] * len(row)) for row in tokens])
 
     def read_inputs(self, path: Path, encoding: str, **layout: Any) -> tuple[list[str], Examples]:
-        texts = labelled.read_texts(path, encoding, layout.get("text_column"))
-        return texts, self.encode(texts)
+        inputs: Sequence[str | list[str]]
+        if self.tags:
+            inputs = tagged.read_inputs(path, encoding)
+        else:
+            inputs = labelled.read_texts(path, encoding, layout.get("text_column"))
+        return [x if isinstance(x, str) else " ".join(x) for x in inputs], self.encode(inputs)
 
     def read_labelled(self, path: Path, encoding: str, **layout: Any) -> Examples:
         if self.tags:
             sentences = tagged.read(path, encoding, **layout)
+            _check_scheme(sentences, self.scheme, str(path))
         else:
             sentences = as_sentences(labelled.read(path, encoding, **layout))
         examples = self.examples(sentences)
@@ -134,26 +136,20 @@ def encode_parts(
         (x.tokens for x in train), options.features, options.vocabulary, options.known
     )
     if options.vectors:
-        vectors = read_vectors(options.vectors, list(words.counts), options.encoding)
+        vectors = read_vectors(options.vectors, list(words.counts))
         found = ~np.isnan(vectors[:, 0])
         notify(f"{options.vectors} has vectors for {found.sum():,} of {len(found):,} words.")
         words = dataclasses.replace(words, vector_size=vectors.shape[1])
         # Files differ widely in scale, and a step of the optimiser does not.
-        pretrained["params/words/id/table"] = vectors / np.sqrt(
-            np.square(vectors[found]).sum(1).mean()
-        )
+        scale = np.sqrt(np.square(vectors[found]).sum(1).mean()) or np.float32(1)
+        pretrained["params/words/id/table"] = vectors / scale
     scheme = spans.detect_scheme(x.tags for x in train)
     tags = _ordered({tag for x in train for tag in _inside(x.tags, scheme)})
     labels = _ordered(
         {label_key(x.intent): x.intent for x in train if x.intent is not None}.values()
     )
-    if not (2 <= len(tags) <= MAX_TAGS if tags else len(labels) >= 2) or len(labels) > MAX_LABELS:
-        kind, names, most = ("labels", labels, MAX_LABELS)
-        if tags and len(labels) <= MAX_LABELS:
-            kind, names, most = ("tags", tags, MAX_TAGS)
-        raise UserError(
-            f"{name} needs 2 to {most:,} {kind}, but has {len(names):,}: {_some(names)}"
-        )
+    _check_count(name, "tags", tags, 2 if tags else 0, MAX_TAGS)
+    _check_count(name, "labels", labels, 0 if tags else 2, MAX_LABELS)
     encoder = SentenceEncoder(
         **dataclasses.asdict(words),
         tags=tags,
@@ -163,12 +159,26 @@ def encode_parts(
     )
     examples = {part: encoder.examples(sentences) for part, sentences in parts.items()}
     for part, found in examples.items():
+        _check_scheme(parts[part], scheme, f"the {part} part")
         encoder.check_targets(found, f"the {part} part")
     rates = [f"{np.mean(x['id'].flat() == 0):.2%} of {part}" for part, x in examples.items()]
     notify(f"Words outside the vocabulary: {', '.join(rates)}.")
     return Dataset(
         name, encoder, examples["train"], examples.get("valid"), examples.get("test"), pretrained
     )
+
+
+def _check_count(where: str, kind: str, names: Sequence[str], least: int, most: int) -> None:
+    if not least <= len(names) <= most:
+        raise UserError(
+            f"{where} needs 2 to {most:,} {kind}, but has {len(names):,}: {_some(names)}"
+        )
+
+
+def _check_scheme(sentences: Iterable[Sentence], scheme: spans.Scheme, where: str) -> None:
+    plain = {tag for sentence in sentences for tag in sentence.tags if not spans.parse_tag(tag)}
+    if plain and scheme != "plain":
+        raise UserError(f"Training has span tags such as B-PER, but {where} has {min(plain)!r}.")
 
 
 def _inside(tags: list[str], scheme: spans.Scheme) -> list[str]:

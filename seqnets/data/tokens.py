@@ -1,7 +1,7 @@
 """Raw sentences into tokens."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 
 from seqnets.data.vocabulary import tokenize
 from seqnets.data.words import folded
@@ -21,15 +21,16 @@ def split_words(text: str) -> list[str]:
 
 
 class Splitter:
-    """Splits a raw sentence as a tagged set's own sentences were, going by its vocabulary.
+    """Splits a raw sentence as a tagged set's own sentences were, going by its words' counts.
 
-    >>> Splitter({"st.", "louis", "'s", "北京"})("St. Louis's去北京")
+    >>> Splitter({"st.": 1, "louis": 1, "'s": 1, "北京": 1})("St. Louis's去北京")
     ['St.', 'Louis', "'s", '去', '北京']
     """
 
-    def __init__(self, words: Collection[str]) -> None:
+    def __init__(self, words: Mapping[str, int]) -> None:
         self._words = words
-        self._by_character = all(len(word) < 2 for word in words if word[:1] != "<")
+        longer = sum(times for word, times in words.items() if len(word) > 1)
+        self._by_character = longer < sum(words.values()) / 100
         self._whole_links = {word[0] for word in words if LINK.fullmatch(word)}
 
     def __call__(self, text: str) -> list[str]:

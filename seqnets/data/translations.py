@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seqnets.data import labelled, pairs
+from seqnets.data import pairs
 from seqnets.data.dataset import Dataset, Examples
 from seqnets.data.pairs import Pair
 from seqnets.data.ragged import Ragged, check_lengths
@@ -46,7 +46,7 @@ class PairEncoder(Subwords):
         return self.examples([Pair(text, "") for text in only_text(inputs)])
 
     def read_inputs(self, path: Path, encoding: str, **layout: Any) -> tuple[list[str], Examples]:
-        texts = labelled.read_texts(path, encoding)
+        texts = pairs.read_sources(path, encoding, **layout)
         return texts, self.encode(texts)
 
     def read_labelled(self, path: Path, encoding: str, **layout: Any) -> Examples:

@@ -26,6 +26,7 @@ PATTERNS = {
     "word": re.compile(rf"{LETTERS}(?:(?:['\u2019-]|(?<=\d)[.,:](?=\d)){LETTERS})*|\n|\S"),
     "spaced": re.compile(r"\S+|\n"),
 }
+UNDECODED = re.compile("[\ud800-\udfff]")  # as Python keeps bytes that it could not read
 NO_SPACE = re.compile(
     rf" (?=[,.;:!?)\]\u201d])|(?<=[(\[\u201c]) | (?=[{UNSPACED}])|(?<=[{UNSPACED}]) "
 )
@@ -44,6 +45,8 @@ def tokenize(text: str, unit: Unit) -> Iterable[str]:
 def only_text(inputs: Sequence[Any]) -> Sequence[str]:
     if wrong := [text for text in inputs if not isinstance(text, str)]:
         raise UserError(f"An input must be text, not {wrong[0]!r}.")
+    if any(map(UNDECODED.search, inputs)):
+        raise UserError("The input is in another encoding. Name it, as in --encoding=gbk.")
     return inputs
 
 

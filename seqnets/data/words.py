@@ -20,7 +20,7 @@ Feature = Literal["id", "trigrams", "characters", "subwords"]
 OTHER = "<other>"
 # A word's characters follow a mark for its form, and end with a mark too.
 FORMS = ["<lower>", "<Title>", "<UPPER>", "<miXed>", "<digits>", "<sign>"]
-MARKS = ["<padding>", OTHER, "<end>", *FORMS]
+MARKS = ["<padding>", OTHER, "<end>", FORMS[0]]
 MAX_CHARACTERS = 6000
 MAX_PIECES = 16  # of one word; a longer one is known by its two ends
 BUCKETS = 4096
@@ -95,7 +95,8 @@ class Words:
 
     def _spelling(self, word: str) -> list[int]:
         known = self._characters
-        return [known.get(x, known[OTHER]) for x in (_form(word), *folded(word), "<end>")]
+        form = known.get(_form(word), known[FORMS[0]])  # training may have had no capitals
+        return [form, *(known.get(x, known[OTHER]) for x in (*folded(word), "<end>"))]
 
     @functools.cached_property
     def _ids(self) -> dict[str, int]:
@@ -121,6 +122,7 @@ def learn_words(
     letters: collections.Counter[str] = collections.Counter()
     for word, times in collections.Counter(x for sentence in sentences for x in sentence).items():
         counts[folded(word)] += times
+        letters[_form(word)] += times
     for word, times in counts.items():
         letters.update(dict.fromkeys(word, times))
     before = known.get("counts", {})
@@ -137,7 +139,7 @@ def learn_words(
     )
     return Words(
         list(features),
-        {word: counts[word] + before.get(word, 0) for word in list(vocabulary)[:size]},
+        {word: max(counts[word], before.get(word, 0)) for word in list(vocabulary)[:size]},
         characters[:MAX_CHARACTERS] if "characters" in features else [],
         subwords,
         min(int(usual) + 2, MAX_PIECES),

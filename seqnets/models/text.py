@@ -74,8 +74,9 @@ class TextModel(nn.Module):
         values = self.encoder(vectors, segments, mode)
         top = self.encoder.stack.cells[-1] if isinstance(self.encoder, Recurrent) else None
         if isinstance(top, ops.Jordan) and top.classes:
-            # A Jordan layer gives logits itself, and keeps nothing else for the label to go by.
-            tags, values = values.reshape(*segments.shape, -1, self.tags).sum(2), vectors
+            # A Jordan layer gives logits itself, which say too little for a label to go by.
+            tags = values.reshape(*segments.shape, -1, self.tags).sum(2)
+            values = values if self.pooling == "last" else vectors
         elif self.tags:
             tags = self.tagger(self.tag_dropout(values, mode))
         if self.labels:

@@ -1,11 +1,14 @@
 """Beam search. With one beam it is greedy."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+
+from seqnets.ops.masking import choose
 
 UNUSED = -1e30
 
@@ -23,6 +26,8 @@ class _Beams(NamedTuple):
     lengths: Array
     done: Array
     tokens: Array  # [batch, beams, length]
+    best: Found  # of those that have ended, which unfinished ones may push out of the beams
+    best_rank: Array
 
 
 def beam_search(
@@ -41,7 +46,7 @@ def beam_search(
     `advance(state, tokens)` gives the next state and log-probabilities [rows, vocabulary]. Rows,
     the state's too, are each example's beams in a run. An example ends by step `limits` [batch].
     """
-    batch = len(limits)
+    batch, limits = len(limits), jnp.minimum(limits, length)
 
     def extend(now: _Beams) -> _Beams:
         state, logs = advance(now.state, now.latest.ravel())
@@ -54,10 +59,14 @@ def beam_search(
         scores = now.scores[..., None] + jnp.where(closing, only, best)
         tokens, lengths = jnp.where(closing, end, tokens), now.lengths + ~now.done
         ranks = scores / lengths[..., None] ** length_penalty
-        _, winners = lax.top_k(ranks.reshape(batch, -1), beams)
+        ranks, winners = lax.top_k(ranks.reshape(batch, -1), beams)
         rows = jnp.arange(batch)[:, None]
         parents, choices = jnp.divmod(winners, best.shape[2])
         latest, scores = tokens[rows, parents, choices], scores[rows, parents, choices]
+        written = now.tokens[rows, parents].at[:, :, now.step].set(latest)
+        ended = jnp.where(latest == end, ranks, -jnp.inf)
+        first = jax.tree.map(lambda x: x[rows[:, 0], ended.argmax(1)], Found(written, scores))
+        better = ended.max(1) > now.best_rank
         return _Beams(
             now.step + 1,
             jax.tree.map(lambda x: x[(rows * beams + parents).ravel()], state),
@@ -65,15 +74,14 @@ def beam_search(
             scores,
             lengths[rows, parents],
             (latest == end) | (scores <= UNUSED),
-            now.tokens[rows, parents].at[:, :, now.step].set(latest),
+            written,
+            jax.tree.map(functools.partial(choose, better), first, now.best),
+            jnp.maximum(ended.max(1), now.best_rank),
         )
 
     zeros = jnp.zeros((batch, beams), jnp.int32)
     scores = jnp.full((batch, beams), UNUSED, jnp.float32).at[:, 0].set(0)
     tokens = jnp.full((batch, beams, length), end, jnp.int32)
-    last = lax.while_loop(
-        lambda now: (now.step < length) & ~now.done.all(),
-        extend,
-        _Beams(0, state, zeros + start, scores, zeros, zeros > 0, tokens),
-    )
-    return Found(last.tokens[:, 0], last.scores[:, 0])
+    nothing = Found(tokens[:, 0], scores[:, 0]), jnp.full(batch, -jnp.inf, jnp.float32)
+    first = _Beams(0, state, zeros + start, scores, zeros, zeros > 0, tokens, *nothing)
+    return lax.while_loop(lambda now: (now.step < length) & ~now.done.all(), extend, first).best

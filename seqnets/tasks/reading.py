@@ -26,6 +26,7 @@ class SentenceClassification(Task):
     model: Any
     encoder: SentenceEncoder
     adversarial: float = 0.0
+    batch_size: int = 1
 
     def inputs(self, batch: Batch) -> Batch:
         return batch
@@ -63,6 +64,10 @@ class SentenceClassification(Task):
             "label_probability": jax.nn.softmax(reading.labels).max(-1),
             "log_odds": own - rest,  # of the given label
         }
+
+    def divisor(self, weight: Array) -> Array:
+        """Long texts come in batches of few, and must not count for more than others."""
+        return jnp.maximum(weight, self.batch_size)
 
     def headline(self) -> str:
         return "accuracy"

@@ -54,6 +54,10 @@ class Task(Protocol):
         """The state that passes from batch to batch. If there is one, examples come in order."""
         return None
 
+    def divisor(self, weight: Array) -> Array:
+        """What a step's gradient is divided by, given its loss's weight."""
+        return jnp.maximum(weight, 1e-30)
+
     def scores(self, sums: Mapping[str, Mean]) -> dict[str, Any]:
         """A whole set's scores, from its metrics added up."""
         return {name: float(total / (weight or 1)) for name, (total, weight) in sums.items()}

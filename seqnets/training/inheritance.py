@@ -1,6 +1,6 @@
 """Fine-tuning on data with other labels or tokens."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
@@ -9,10 +9,11 @@ from seqnets.tasks.task import NamedAxis, Variables
 
 
 def inherit_by_name(
-    fresh: Variables, trained: Variables, ours: Iterable[NamedAxis], theirs: Iterable[NamedAxis]
+    fresh: Variables, trained: Variables, ours: Sequence[NamedAxis], theirs: Sequence[NamedAxis]
 ) -> Variables:
     """The trained variables on our axes. Names that both know keep their weights.
 
+    A head that only one side has, as for intents, starts afresh or is left out.
     If a parameter's other axes differ it stays as trained, and the trainer names it.
     """
     new, old = (flatten_dict(side["params"], sep="/") for side in (fresh, trained))
@@ -33,4 +34,10 @@ def inherit_by_name(
             to, source = (np.ix_(*(pairs[:, side] for pairs in places)) for side in (0, 1))
             values[to] = learned[source]
             old[parameter] = values
-    return {**trained, "params": unflatten_dict(old, sep="/")}
+    params = unflatten_dict(old, sep="/")
+    for head in {axis.parameter.split("/")[0] for axis in (*ours, *theirs)}:
+        if head not in fresh["params"]:
+            params.pop(head, None)
+        elif head not in params:
+            params[head] = fresh["params"][head]
+    return {**trained, "params": params}

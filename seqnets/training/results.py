@@ -95,9 +95,13 @@ def _short(data: str) -> str:
 def _scores(result: Mapping[str, Any], headline: str) -> Section:
     parts = {part: result[part] for part in ("test", "valid") if result[part]}
     first = next(iter(parts.values()))
-    names = sorted(measures(first))
+    names = sorted({name for scores in parts.values() for name in measures(scores)})
     rows = [
-        [part, f"{scores['examples']:,}", *(f"{scores[name]:.4f}" for name in names)]
+        [
+            part,
+            f"{scores['examples']:,}",
+            *(f"{scores[x]:.4f}" if x in scores else "" for x in names),
+        ]
         for part, scores in parts.items()
     ]
     reason = f"had the best validation {headline}" if result["valid"] else "was the last"

@@ -62,7 +62,7 @@ def train_step(
 
         gradients, outcome = jax.grad(summed_loss, has_aux=True)(params)
         gradients, metrics = mode.total((gradients, outcome.metrics))
-        share = 1 / jnp.maximum(metrics["loss"].weight, 1e-30)
+        share = 1 / task.divisor(metrics["loss"].weight)
         gradients = jax.tree.map(lambda total: total * share, gradients)
         descent, optimizer = direction.update(gradients, state.optimizer, params)
         rate = jnp.asarray(schedule(state.step), jnp.float32)
