@@ -23,7 +23,14 @@ from seqnets.training.continuation import inherited_encoder
 
 MAX_TOKENS, MAX_TOKENS_FOR_ATTENTION = 262_144, 4096
 SAMPLE: dict[str, Any] = dict(
-    hidden=32, budget=12_000, learning_rate=0.02, dropout=0.1, embedding_dropout=0.1, adversarial=0
+    hidden=32,
+    budget=12_000,
+    learning_rate=0.02,
+    dropout=0.1,
+    embedding_dropout=0.1,
+    word_dropout=0.02,
+    weight_decay=0.05,
+    adversarial=0,
 )
 
 

@@ -15,7 +15,10 @@ from experiments._tagger import TaggerConfig, tagger
 class Config(TaggerConfig):
     sample = "names"
 
-    budget: int = 90_000
+    hidden: int = 96
+    budget: int = 64_000
+    learning_rate: float = 0.008
+    rarity: float = 2.0
 
 
 EXPERIMENT = tagger("ner", Config, "btc")

@@ -17,6 +17,9 @@ from seqnets.data import labelled
 from seqnets.data.dataset import Dataset, Examples, take
 from seqnets.data.sentence_encoder import SentenceEncoder, as_sentences
 from seqnets.data.tokens import split_words
+from seqnets.data.words import Feature
+from seqnets.models import CellName
+from seqnets.models.text import Pooling
 from seqnets.report import text as figures
 from seqnets.report.labels import confusion
 from seqnets.report.sections import Section
@@ -26,6 +29,18 @@ from seqnets.training import Experiment, Run, setting
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(WordConfig):
+    cell: CellName = "gru"
+    hidden: int = 64
+    word_features: tuple[Feature, ...] = ("id", "trigrams")
+    pooling: Pooling = "attention"
+    batch_size: int = 50
+    budget: int = 90_000
+    weight_decay: float = 0.6
+    embedding_dropout: float = 0.45
+    word_dropout: float = 0.2
+    rarity: float = 2.0
+    adversarial: float = 0.035
+
     text_column: str | None = setting(
         None, "A name, or a number from 1. Default: found.", scope="layout"
     )

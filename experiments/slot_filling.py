@@ -10,13 +10,22 @@ python -m experiments.slot_filling --workdir=RUN --prompt="arrive Taipei on Nove
 import dataclasses
 
 from experiments._tagger import TaggerConfig, tagger
+from seqnets.models import CellName
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(TaggerConfig):
     sample = "tickets"
 
-    budget: int = 90_000
+    cell: CellName = "gru"
+    embedding: int = 96
+    piece_embedding: int = 32
+    budget: int = 135_000
+    learning_rate: float = 0.006
+    weight_decay: float = 0.1
+    embedding_dropout: float = 0.25
+    word_dropout: float = 0.02
+    adversarial: float = 0.015
 
 
 EXPERIMENT = tagger("slot_filling", Config, "atis")

@@ -59,7 +59,7 @@ def assert_packing_changes_nothing(task, data):
 @pytest.mark.parametrize(
     "settings",
     [
-        dict(encoder="rnn", cell="gru", pooling="last"),
+        dict(encoder="rnn", pooling="last"),
         dict(encoder="cnn", crf=False, pooling="max", word_features=("trigrams", "subwords")),
         dict(encoder="attention", crf=False, pooling="attention", word_features="id"),
     ],
@@ -81,7 +81,7 @@ def test_a_translator(encoder):
 def test_uniform_logits_over_five_tags_lose_ln_5(crf):
     sentences = [Sentence(["w"] * length, (TAGS * 2)[:length]) for length in (2, 8)]
     task, data = tagger(sentences, encoder="feedforward", crf=crf, word_features="id")
-    zeros = noisy(shapes_of(task, data.encoder), 0)
+    zeros = jax.device_put(noisy(shapes_of(task, data.encoder), 0))
     total, tokens = jax.jit(lambda x: task.apply(zeros, None, x, INFERENCE).metrics["loss"])(
         rows(data.train, [0], [1])
     )
@@ -111,14 +111,14 @@ def test_adversarial_training_raises_the_training_loss_and_no_other():
     variables, batch = noisy(shapes_of(task, data.encoder)), rows(data.train, [0, 1, 2])
 
     @jax.jit
-    def losses():
+    def losses(variables):
         modes = Mode(True, jax.random.split(jax.random.key(0), 1)), INFERENCE
         tasks = [dataclasses.replace(task, adversarial=share) for share in (0, 0.05)]
         return [
             x.apply(variables, None, batch, m).metrics["loss"].total for m in modes for x in tasks
         ]
 
-    plain, hardened, *scoring = losses()
+    plain, hardened, *scoring = losses(variables)
     assert hardened > plain and scoring[0] == scoring[1]
 
 

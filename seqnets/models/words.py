@@ -1,6 +1,5 @@
 """From a word's features to its vector."""
 
-import os
 from collections.abc import Mapping
 
 import flax.linen as nn
@@ -12,16 +11,13 @@ from seqnets.layers import Dense, Mode
 from seqnets.ops.segments import windows
 
 LETTER_SIZE = 24
-GAIN = float(
-    os.environ.get("GAIN", 4)
-)  # tables start small and are scaled up, so that they learn faster than they start
-INIT = float(os.environ.get("INIT", 0.02))
+GAIN = 4  # tables are scaled up, so that they learn faster than the layers above
 
 
 class Table(nn.Module):
     entries: int
     features: int
-    spread: float = INIT
+    spread: float = 0.02  # small, so that a rare word adds little noise
 
     @nn.compact
     def __call__(self, ids: Array) -> Array:

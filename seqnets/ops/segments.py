@@ -6,6 +6,7 @@ sequence in each row is the simplest case: `segments` is then its mask.
 
 from typing import Literal
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -16,6 +17,7 @@ Pooling = Literal["sum", "mean", "max"]
 
 def shifted(values: Array, by: int) -> Array:
     """At each step, the value `by` steps earlier in the row; zero where there is none."""
+    values = jnp.asarray(values)
     by = max(-values.shape[1], min(by, values.shape[1]))
     edges = [(0, 0, 0), (by, -by, 0), *[(0, 0, 0)] * (values.ndim - 2)]
     return lax.pad(values, jnp.zeros((), values.dtype), edges)
@@ -55,10 +57,17 @@ def pool(values: Array, segments: Array, slots: int, kind: Pooling) -> Array:
     """[batch, slots, features] from [batch, time, features]. An empty slot gets zeros."""
     inside, values = members(segments, slots), choose(segments > 0, values, 0)
     if kind == "max":
-        largest = jnp.where(inside[..., None], values[:, None], -jnp.inf).max(2)
-        return choose(inside.any(2), largest, 0)
+        # As a mean of the values that are largest, so that the gradient is a matrix product too.
+        wins = jax.vmap(_is_largest, (0, 0, None))(lax.stop_gradient(values), segments, slots)
+        weights, wins = inside.astype(values.dtype), wins.astype(values.dtype)
+        return weights @ (values * wins) / jnp.maximum(weights @ wins, 1)
     counts = jnp.maximum(inside.sum(2, keepdims=True), 1) if kind == "mean" else 1
     return (inside / counts) @ values
+
+
+def _is_largest(values: Array, segments: Array, slots: int) -> Array:
+    numbers = segments.astype(jnp.int32)
+    return values >= jax.ops.segment_max(values, numbers, slots + 1)[numbers]
 
 
 def attention_pool(values: Array, scores: Array, segments: Array, slots: int) -> Array:

@@ -53,15 +53,17 @@ class SentenceClassification(Task):
         losses = optax.softmax_cross_entropy_with_integer_labels(
             reading.labels, jnp.maximum(labels, 0)
         )
+        given = jax.nn.one_hot(labels, reading.labels.shape[-1], dtype=bool)
+        shares = jax.nn.softmax(reading.labels)
         metrics = {
             "loss": Mean((known * losses).sum(), known.sum()),
             "accuracy": Mean((scored * (best == labels)).sum(), scored.sum()),
+            "brier": Mean((scored * jnp.square(shares - given).sum(-1)).sum(), scored.sum()),
         }
-        given = jax.nn.one_hot(labels, reading.labels.shape[-1], dtype=bool)
         own, rest = (jax.nn.logsumexp(reading.labels, -1, where=x) for x in (given, ~given))
         return metrics, {
             "label": best,
-            "label_probability": jax.nn.softmax(reading.labels).max(-1),
+            "label_probability": shares.max(-1),
             "log_odds": own - rest,  # of the given label
         }
 
@@ -70,7 +72,10 @@ class SentenceClassification(Task):
         return jnp.maximum(weight, self.batch_size)
 
     def headline(self) -> str:
-        return "accuracy"
+        """The probabilities' squared error: steadier than accuracy, and unlike the loss it is not
+        ruled by a few confident mistakes.
+        """
+        return "brier"
 
     def decode(self, outputs: Batch) -> list[dict[str, Any]]:
         return [

@@ -67,13 +67,13 @@ class Task(Protocol):
         return {}
 
     def headline(self) -> str:
-        """The validation score that chooses the weights: the lowest loss, or the highest other."""
+        """The validation score that chooses the weights."""
         return "loss"
 
     def shortfall(self, scores: Mapping[str, Any]) -> float:
         """Lower is better. The loss breaks ties, which small sets have many of."""
         name = self.headline()
-        return scores["loss"] if name == "loss" else 1e-6 * scores["loss"] - scores[name]
+        return scores[name] if name in {"loss", "brier"} else 1e-6 * scores["loss"] - scores[name]
 
     def decode(self, outputs: Batch) -> list[dict[str, Any]]:
         """One record for each example, with "prediction" and perhaps "probability".
