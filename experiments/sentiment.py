@@ -3,7 +3,7 @@
 python -m experiments.sentiment                           # SST-2, film reviews
 python -m experiments.sentiment --data=waimai_10k         # Chinese reviews of takeaways
 python -m experiments.sentiment --data=my.xlsx --text_column=评论 --label_column=2
-python -m experiments.sentiment --encoder=attention --pooling=mean
+python -m experiments.sentiment --encoder=attention --pooling=mean --ngrams=0
 python -m experiments.sentiment --workdir=RUN --prompt="There is nothing to like in this movie."
 """
 
@@ -17,8 +17,9 @@ from seqnets.data import labelled
 from seqnets.data.dataset import Dataset, Examples, take
 from seqnets.data.sentence_encoder import SentenceEncoder, as_sentences
 from seqnets.data.tokens import split_words
-from seqnets.data.words import Feature
+from seqnets.data.words import Feature, stable_hash
 from seqnets.models import CellName
+from seqnets.models.ngrams import NGrams
 from seqnets.models.text import Pooling
 from seqnets.report import text as figures
 from seqnets.report.labels import confusion
@@ -34,13 +35,20 @@ class Config(WordConfig):
     word_features: tuple[Feature, ...] = ("id", "trigrams")
     pooling: Pooling = "attention"
     batch_size: int = 50
-    budget: int = 90_000
+    budget: int = 125_000
     weight_decay: float = 0.6
     embedding_dropout: float = 0.45
     word_dropout: float = 0.2
     rarity: float = 2.0
-    adversarial: float = 0.035
+    adversarial: float = 0.025
 
+    ngrams: int = setting(
+        3,
+        "Average with a linear model of runs of up to this many tokens; 0 for the network alone.",
+        scope="model",
+        least=0,
+        below=10,
+    )
     text_column: str | None = setting(
         None, "A name, or a number from 1. Default: found.", scope="layout"
     )
@@ -54,9 +62,11 @@ def load_data(source: str, config: Config) -> Dataset:
 
 
 def build(config: Config, encoder: SentenceEncoder) -> SentenceClassification:
-    return SentenceClassification(
-        config.make_model(encoder), encoder, config.adversarial, config.batch_size
-    )
+    model = config.make_model(encoder)
+    if config.ngrams:
+        hashes = tuple(stable_hash(labelled.label_key(label)) for label in encoder.labels)
+        model = model.clone(ngrams=NGrams(config.ngrams, hashes))
+    return SentenceClassification(model, encoder, config.adversarial, config.batch_size)
 
 
 def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[Section]:

@@ -69,6 +69,12 @@ def test_a_tagger(settings):
     assert_packing_changes_nothing(*tagger(**settings))
 
 
+def test_a_classifier_with_ngrams():
+    config = sentiment.Config(**SMALL, encoder="feedforward", word_features="id", pooling="mean")
+    data = config.encode("x", {"train": [x._replace(tags=[]) for x in SENTENCES]})
+    assert_packing_changes_nothing(sentiment.build(config, data.encoder), data)
+
+
 @pytest.mark.parametrize("encoder", ["rnn", "attention"])
 def test_a_translator(encoder):
     pairs = [Pair("a b c", "甲"), Pair("c " * 30, "乙丙" * 9), Pair("b", "丙甲乙乙")]

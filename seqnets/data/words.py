@@ -35,10 +35,14 @@ def trigrams(word: str) -> list[str]:
     return [word[start : start + 3] for start in range(len(word) - 2)]
 
 
+def stable_hash(text: str) -> int:
+    """32 bits that are the same in every process, as those of `hash` are not."""
+    return zlib.crc32(text.encode(errors="surrogatepass"))
+
+
 def hashed_trigrams(word: str, buckets: int = BUCKETS) -> list[int]:
-    """From 1 to below `buckets`, and the same in every process. A # marks each end of the word."""
-    codes = (zlib.crc32(x.encode(errors="surrogatepass")) for x in trigrams(f"#{word}#"))
-    return [1 + code % (buckets - 1) for code in codes]
+    """From 1 to below `buckets`. A # marks each end of the word."""
+    return [1 + stable_hash(trigram) % (buckets - 1) for trigram in trigrams(f"#{word}#")]
 
 
 def folded(word: str) -> str:
@@ -73,11 +77,12 @@ class Words:
         return self._ids.get(folded(word), 0)
 
     def word_features(self, sentences: Iterable[Sequence[str]]) -> Examples:
-        """The "tokens" as text, their "count" in training, and each of the `features`."""
+        """The "tokens" as text, their "hash" and "count" in training, and the `features`."""
         tokens = Ragged.of_text(sentences)
         words = [] if tokens.table is None else tokens.table.tolist()
         ids = np.fromiter(map(self.id, words), np.int32)
         tables = {"id": ids, "count": np.fromiter(self.counts.values(), np.float32)[ids]}
+        tables["hash"] = np.fromiter(map(stable_hash, map(folded, words)), np.uint32)
         if "trigrams" in self.features:
             tables["trigrams"] = self._table([hashed_trigrams(folded(word)) for word in words])
         if "characters" in self.features:

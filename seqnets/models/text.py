@@ -9,6 +9,7 @@ from jax import Array
 from seqnets import ops
 from seqnets.layers import INFERENCE, Dense, Dropout, Mode
 from seqnets.models.encoders import Recurrent, last_read
+from seqnets.models.ngrams import NGrams
 from seqnets.models.words import WordVectors
 from seqnets.ops import segments as packed
 
@@ -18,7 +19,7 @@ Pooling = Literal["last", "mean", "max", "attention"]
 class Reading(NamedTuple):
     tags: Array | None  # logits [batch, time, tags]
     chain: ops.Chain | None
-    labels: Array | None  # logits [batch, slots, labels]
+    labels: list[Array]  # logits [batch, slots, labels]: the network's, and perhaps the n-grams'
 
 
 class Transitions(nn.Module):
@@ -56,6 +57,7 @@ class TextModel(nn.Module):
     pooling: Pooling = "max"
     dropout: float = 0.0  # on the encoder's outputs
     embedding_dropout: float = 0.0
+    ngrams: NGrams | None = None
 
     def setup(self) -> None:
         self.tagger, self.head = Dense(self.tags), Dense(self.labels)
@@ -70,7 +72,7 @@ class TextModel(nn.Module):
         return self.word_dropout(self.words(batch, mode), mode)
 
     def read(self, vectors: Array, batch: Mapping[str, Array], mode: Mode = INFERENCE) -> Reading:
-        segments, tags, labels = batch["segments"], None, None
+        segments, slots, tags, labels = batch["segments"], batch["present"].shape[1], None, []
         values = self.encoder(vectors, segments, mode)
         top = self.encoder.stack.cells[-1] if isinstance(self.encoder, Recurrent) else None
         if isinstance(top, ops.Jordan) and top.classes:
@@ -82,6 +84,7 @@ class TextModel(nn.Module):
         if self.labels:
             if self.pooling == "last":
                 values = last_read(self.encoder, values, segments)
-            pooled = self.pool(values, segments, batch["present"].shape[1])
-            labels = self.head(self.label_dropout(pooled, mode))
+            labels.append(self.head(self.label_dropout(self.pool(values, segments, slots), mode)))
+        if self.ngrams:
+            labels.append(self.ngrams(batch["hash"], segments, slots))
         return Reading(tags, self.chain() if self.crf else None, labels)

@@ -49,18 +49,20 @@ class SentenceClassification(Task):
     ) -> tuple[dict[str, Mean], dict[str, Any]]:
         """The metrics and the outputs."""
         labels, scored = batch["labels"], batch["labelled"].astype(jnp.float32)
-        known, best = scored * (labels >= 0), reading.labels.argmax(-1)
-        losses = optax.softmax_cross_entropy_with_integer_labels(
-            reading.labels, jnp.maximum(labels, 0)
+        known, logits = scored * (labels >= 0), sum(reading.labels) / len(reading.labels)
+        # Each of the model's opinions learns by itself, and they are averaged only to predict.
+        opinions = reading.labels if mode.training else [logits]
+        given = jax.nn.one_hot(labels, logits.shape[-1], dtype=bool)
+        losses = sum(optax.softmax_cross_entropy(x, given.astype(x.dtype)) for x in opinions) / len(
+            opinions
         )
-        given = jax.nn.one_hot(labels, reading.labels.shape[-1], dtype=bool)
-        shares = jax.nn.softmax(reading.labels)
+        best, shares = logits.argmax(-1), jax.nn.softmax(logits)
         metrics = {
             "loss": Mean((known * losses).sum(), known.sum()),
             "accuracy": Mean((scored * (best == labels)).sum(), scored.sum()),
             "brier": Mean((scored * jnp.square(shares - given).sum(-1)).sum(), scored.sum()),
         }
-        own, rest = (jax.nn.logsumexp(reading.labels, -1, where=x) for x in (given, ~given))
+        own, rest = (jax.nn.logsumexp(logits, -1, where=x) for x in (given, ~given))
         return metrics, {
             "label": best,
             "label_probability": shares.max(-1),
