@@ -37,6 +37,9 @@ def isolated(tmp_path_factory):
         patch.setenv("NO_PROXY", "127.0.0.1")
         patch.setenv("JAX_PLATFORMS", "cpu")
         patch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
+        # Many tests compile the same programs. The processes that they start compile anew.
+        jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
         patch.setattr(socket, "getaddrinfo", loopback_only)
         yield
 

@@ -31,7 +31,10 @@ class Splitter:
         self._words = words
         longer = sum(times for word, times in words.items() if len(word) > 1)
         self._by_character = longer < sum(words.values()) / 100
-        self._whole_links = {word[0] for word in words if LINK.fullmatch(word)}
+        self._stands_alone = {
+            sign: sum(n for word, n in words.items() if word[:1] == sign) <= 2 * words.get(sign, 0)
+            for sign in "@#"
+        }
 
     def __call__(self, text: str) -> list[str]:
         if self._by_character:
@@ -39,8 +42,12 @@ class Splitter:
         return [token for chunk in text.split() for token in self._joined(self._pieces(chunk))]
 
     def _pieces(self, chunk: str) -> list[str]:
-        if (link := LINK.match(chunk)) and chunk[0] in self._whole_links:
-            return [link[0], *self._pieces(chunk[link.end() :])]
+        if link := LINK.match(chunk):
+            whole = [chunk[0], link[0][1:]] if self._stands_alone.get(chunk[0]) else [link[0]]
+            return [*whole, *self._words_of(chunk[link.end() :])]
+        return self._words_of(chunk)
+
+    def _words_of(self, chunk: str) -> list[str]:
         pieces: list[str] = []
         for word in tokenize(chunk, "word"):
             parts = CLITIC.split(word)

@@ -74,7 +74,7 @@ def influences(
 ) -> Section:
     figures = []
     for tokens, effect, record, label in zip(sentences, effects, records, labels, strict=True):
-        caption = f"{record['prediction']} ({record['probability']:.0%})"
+        caption = f"predicted {record['prediction']} ({record['probability']:.0%})"
         caption += f"; wrong, it is {label}" * (label not in ("", record["prediction"]))
         shades = effect / (np.abs(effect).max(initial=0) or 1)
         figures.append(Marked(list(map(Word, tokens, shades.tolist())), caption))

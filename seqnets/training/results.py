@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import itertools
+import math
 import platform
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -104,7 +105,7 @@ def _scores(result: Mapping[str, Any], headline: str) -> Section:
         ]
         for part, scores in parts.items()
     ]
-    reason = f"had the best validation {headline}" if result["valid"] else "was the last"
+    reason = f"had the best validation score ({headline})" if result["valid"] else "was the last"
     note = f"The weights are those of step {result['model_step']:,}, which {reason}."
     note += "".join(f" The {name} is {x}." for name, x in first.items() if isinstance(x, str))
     if result["data"] == "sample":
@@ -120,11 +121,7 @@ def _curves(history: Sequence[Mapping[str, Any]]) -> Section:
             name,
             "step",
             steps,
-            {
-                PARTS[part]: [line[part][name] for line in history]
-                for part in parts
-                if name in parts[part]
-            },
+            {PARTS[part]: [line[part].get(name, math.nan) for line in history] for part in parts},
             logarithmic=name == "loss",
         )
         for name in dict.fromkeys(itertools.chain(*parts.values()))
