@@ -131,6 +131,10 @@ def judge(run: Run[Config], examples: Examples) -> dict[str, Any]:
 def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[Section]:
     encoder = cast(PairEncoder, run.encoder)
     shown = take(examples, figures.shortish(examples["source"].lengths, most=NARROWEST))
+    if run.config.data == "sample":
+        held_out = map(pairs.Pair, map(encoder.text, shown["source"]), shown["reference"])
+        _, parts = pairs.load("sample", 0, "utf-8", run.config.languages)
+        shown = encoder.examples([parts["train"][0], *held_out])
     sources, targets = shown["source"], [ids for ids, _ in search(run, shown)]
     texts = map(encoder.text, sources), map(encoder.text, targets), shown["reference"]
     sections = [figures.translations(*texts)]

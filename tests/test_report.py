@@ -10,6 +10,7 @@ from PIL import Image
 
 from experiments import mnist_cnn
 from seqnets.report import charts, images, page
+from seqnets.report.labels import confusion
 from seqnets.report.sections import Section
 from tests.support import save_npz
 
@@ -63,7 +64,7 @@ def test_the_worst_mistake_comes_first_and_many_labels_get_a_list():
         (0, "a → b\n60.0%"),
     ]
     names = [f"class {number}" for number in range(99)]
-    (table,) = images.confusion(np.array([1, 7, 7, 3]), np.array([2, 9, 9, 3]), names).figures
+    (table,) = confusion(np.array([1, 7, 7, 3]), np.array([2, 9, 9, 3]), names).figures
     assert table.rows[1:] == [["class 7", "class 9", "2"], ["class 1", "class 2", "1"]]
 
 

@@ -122,3 +122,10 @@ def test_plain_tags_get_accuracy_from_a_jordan_network(capsys):
     assert scores["accuracy"] == 1 and "f1" not in scores
     assert "<script" not in Path("run/report.html").read_text("utf-8")
     assert experiments.load("run").model.encoder.stack.cells[-1].classes == 4
+
+
+def test_real_atis(real_data):
+    scores = slot_filling.run(slot_filling.Config(data="atis", epochs=3, adversarial=0)).result[
+        "test"
+    ]
+    assert scores["examples"] == 893 and scores["f1"] > 0.9

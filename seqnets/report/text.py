@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from seqnets.data import spans
+from seqnets.data.subwords import SPACE
 from seqnets.report.sections import Grid, Marked, Section, Table, Word
 
 Record = Mapping[str, Any]  # as `predict` gives it
@@ -89,7 +90,11 @@ def translations(
     sources: Iterable[str], outputs: Iterable[str], references: Iterable[str]
 ) -> Section:
     rows = [["source", "translation", "reference"], *zip(sources, outputs, references, strict=True)]
-    return Section("Translations", "Of held-out sentences.", [Table(rows, 3, prose=True)])
+    return Section(
+        "Translations",
+        "Of held-out sentences, and on the sample its first pair too.",
+        [Table(rows, 3, prose=True)],
+    )
 
 
 def alignments(
@@ -98,17 +103,16 @@ def alignments(
     weights: Iterable[np.ndarray],
 ) -> Section:
     grids = [
-        Grid(
-            "",
-            target[:MAX_SHOWN],
-            source[:MAX_SHOWN],
-            (x / x.max())[:MAX_SHOWN, :MAX_SHOWN].tolist(),
-        )
+        Grid("", _bare(target), _bare(source), (x / x.max())[:MAX_SHOWN, :MAX_SHOWN].tolist())
         for source, target, x in zip(sources, targets, weights, strict=True)
         if x.any()
     ]
     note = (
-        "The source runs across and the translation down; ▁ opens a word. Deeper red is more "
+        "The source's subwords run across and the translation's down. Deeper red is more "
         "attention. A Transformer's is the mean over its layers and heads."
     )
     return Section("Alignments", note, grids)
+
+
+def _bare(pieces: Sequence[str]) -> list[str]:
+    return [piece.removeprefix(SPACE) for piece in pieces[:MAX_SHOWN]]

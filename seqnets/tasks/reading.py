@@ -49,7 +49,7 @@ class SentenceClassification(Task):
     ) -> tuple[dict[str, Mean], dict[str, Any]]:
         """The metrics and the outputs."""
         labels, scored = batch["labels"], batch["labelled"].astype(jnp.float32)
-        known, logits = scored * (labels >= 0), sum(reading.labels) / len(reading.labels)
+        known, logits = scored * (labels >= 0), jnp.stack(reading.labels).mean(0)
         # Each of the model's opinions learns by itself, and they are averaged only to predict.
         opinions = reading.labels if mode.training else [logits]
         given = jax.nn.one_hot(labels, logits.shape[-1], dtype=bool)
