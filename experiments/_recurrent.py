@@ -12,4 +12,4 @@ MAX_HIDDEN = 16_384
 class RecurrentConfig(TrainConfig):
     cell: CellName = setting("lstm", "The recurrent cell.", scope="model")
     hidden: int = setting(128, "Units in each layer.", scope="model", least=1, below=MAX_HIDDEN)
-    layers: int = setting(1, "Recurrent layers.", scope="model", least=1, below=100)
+    layers: int = setting(1, "Layers, one above another.", scope="model", least=1, below=100)

@@ -52,7 +52,7 @@ class Config(WordConfig):
     text_column: str | None = setting(
         None, "A name, or a number from 1. Default: found.", scope="layout"
     )
-    label_column: str | None = setting(None, "Likewise.", scope="layout")
+    label_column: str | None = setting(None, "As --text_column, for the labels.", scope="layout")
 
 
 def load_data(source: str, config: Config) -> Dataset:

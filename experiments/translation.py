@@ -78,7 +78,7 @@ class Config(EncoderConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.attention and self.encoder != "rnn":
-            raise UserError(f"--noattention needs --encoder=rnn, not {self.encoder}.")
+            raise UserError("--noattention works only with --encoder=rnn.")
 
     def kinds(self) -> set[str]:
         """The decoder is recurrent unless the encoder is a Transformer's."""

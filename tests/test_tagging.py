@@ -105,6 +105,12 @@ def test_fine_tuning_adds_an_intent_keeps_what_was_learned_and_resumes(names, se
     assert tuned.result["test"]["f1"] > 0.9 and "intent_accuracy" in tuned.result["test"]
 
 
+def test_a_file_of_unseen_types_has_no_loss_rather_than_a_perfect_one(names):
+    Path("new.txt").write_text("He O\nsaid B-VERB\n")
+    scores = names.evaluate("new.txt")
+    assert (scores["loss"], scores["f1"]) == (None, 0)
+
+
 def test_tags_and_flags_that_do_not_fit_are_refused(names, capsys):
     Path("pos.txt").write_text("He PRON\nsaid VERB\n")
     assert command(f"--workdir={names.path}", "--evaluate=pos.txt") == 1

@@ -14,6 +14,7 @@ from seqnets.data.subwords import END
 from seqnets.messages import UserError
 from seqnets.models.translating import alignments
 from seqnets.tasks.translation import bleu, smoothed_cross_entropy
+from seqnets.training.folder import RunFolder
 from tests.support import noise, noisy
 
 
@@ -70,6 +71,11 @@ def test_the_search_scores_its_answer_as_training_would(settings):
         logs = np.asarray(jax.nn.log_softmax(jax.jit(model.apply)(variables, batch).outputs))
         assert len(ids) > 2
         assert logs[0, range(len(target)), target].sum() == pytest.approx(log_probability, rel=1e-4)
+
+
+def test_a_run_folder_keeps_the_direction():
+    RunFolder(Path()).write_config("translation", translation.Config(languages=("zh", "en")))
+    assert translation.EXPERIMENT.read_config(Path("config.json")).languages == ("zh", "en")
 
 
 def test_label_smoothing_equals_pytorch():

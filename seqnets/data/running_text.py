@@ -54,7 +54,9 @@ class TextEncoder(Vocabulary):
         return lines, self.encode(lines)
 
     def read_labelled(self, path: Path, encoding: str) -> Examples:
-        return self.windows(_read(_texts(path), encoding))
+        examples = self.windows(_read(_texts(path), encoding))
+        notify(f"Unknown tokens: {_unknown_share(examples):.2%} of {path}.")
+        return examples
 
     def describe(self, examples: Examples) -> str:
         targets = examples["tokens"][:, 1:]

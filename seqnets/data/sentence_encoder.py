@@ -91,8 +91,8 @@ class SentenceEncoder(Words):
         for kind, ids in targets.items():
             if unseen := np.count_nonzero(ids == UNSEEN):
                 if unseen == len(ids):
-                    known = ", ".join(getattr(self, kind)[:10])
-                    raise UserError(f"None of the {kind} in {where} is one of training's: {known}.")
+                    known = _some(getattr(self, kind))
+                    raise UserError(f"None of the {kind} in {where} is one of training's: {known}")
                 notify(f"{unseen:,} {kind} in {where} are not in training, and count as errors.")
 
     def written(self, ids: Iterable[int]) -> list[str]:
@@ -108,7 +108,11 @@ class SentenceEncoder(Words):
         lines, first = [f"The vocabulary has {len(self.counts):,} entries."], []
         tokens = next(iter(examples["tokens"]))[:20]
         if self.tags:
-            lines.append(f"{len(self.tags)} tags ({self.scheme}): {_some(self.tags)}")
+            kinds = _ordered({span.kind for span in spans.find_spans(self.tags)})
+            what, names = (
+                ("tags", self.tags) if self.scheme == "plain" else ("types of span", kinds)
+            )
+            lines.append(f"{len(names)} {what} ({self.scheme}): {_some(names)}")
             tags = self.written(next(iter(examples["tags"])))
             tokens = [f"{token}/{tag}" for token, tag in zip(tokens, tags, strict=False)]
         if self.labels:

@@ -55,8 +55,8 @@ class Tagging(SentenceClassification):
         return metrics, outputs | {"best": PerToken(best), "probability": jnp.exp(-surprise(best))}
 
     def scores(self, sums: Mapping[str, Mean]) -> dict[str, Any]:
-        """A set with no intents has no score for them."""
-        return super().scores({name: x for name, x in sums.items() if x.weight or name == "loss"})
+        """A set may have no intents, or no sentence whose tags training had, and so no loss."""
+        return {"loss": None} | super().scores({name: x for name, x in sums.items() if x.weight})
 
     def corpus_scores(self, outputs: Batch) -> dict[str, Any]:
         if self.encoder.scheme == "plain":

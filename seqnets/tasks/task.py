@@ -73,7 +73,11 @@ class Task(Protocol):
     def shortfall(self, scores: Mapping[str, Any]) -> float:
         """Lower is better. The loss breaks ties, which small sets have many of."""
         name = self.headline()
-        return scores[name] if name in {"loss", "brier"} else 1e-6 * scores["loss"] - scores[name]
+        return (
+            scores[name]
+            if name in {"loss", "brier"}
+            else 1e-6 * (scores["loss"] or 0) - scores[name]
+        )
 
     def decode(self, outputs: Batch) -> list[dict[str, Any]]:
         """One record for each example, with "prediction" and perhaps "probability".

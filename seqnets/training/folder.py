@@ -107,7 +107,7 @@ class RunFolder:
         )
 
     def write_config(self, experiment: str, config: TrainConfig) -> None:
-        settings = config.values("model", "recipe", "data", "length")
+        settings = config.values("model", "recipe", "data", "layout", "length")
         self.write_json(
             CONFIG, {"format_version": FORMAT_VERSION, "experiment": experiment, **settings}
         )

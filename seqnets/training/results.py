@@ -101,7 +101,7 @@ def _scores(result: Mapping[str, Any], headline: str) -> Section:
         [
             part,
             f"{scores['examples']:,}",
-            *(f"{scores[x]:.4f}" if x in scores else "" for x in names),
+            *(f"{scores[x]:.4f}" if x in measures(scores) else "" for x in names),
         ]
         for part, scores in parts.items()
     ]
