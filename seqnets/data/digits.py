@@ -13,10 +13,9 @@ import numpy as np
 from seqnets.data import catalogue, digit_files, files, idx, pictures
 from seqnets.data.dataset import Dataset, Examples, concatenate, take
 from seqnets.data.digit_files import SIDE, Digits
-from seqnets.data.splits import SPLIT_SEED, hold_out
+from seqnets.data.splits import SPLIT_SEED, TEST_FRACTION, hold_out
 from seqnets.messages import UserError, notify
 
-TEST_FRACTION = 0.2  # of a set that comes unsplit
 MAX_CLASSES = 10_000
 
 
@@ -93,7 +92,7 @@ def load(source: str, valid_fraction: float, encoding: str) -> Dataset:
     names = {name for part in parts.values() for name in _label_names(part)[0]}
     if not 2 <= len(names) <= MAX_CLASSES:
         raise UserError(f"{source} needs from 2 to {MAX_CLASSES:,} labels, but has {len(names):,}.")
-    encoder = DigitEncoder(sorted(sorted(names), key=files.natural_order))
+    encoder = DigitEncoder(files.in_natural_order(names))
     examples = {name: encoder.label(part) for name, part in parts.items()}
     if "test" in examples:
         examples["test"] = _mixed(examples["test"])

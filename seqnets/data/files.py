@@ -42,6 +42,10 @@ def natural_order(name: str) -> list[Any]:
     return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
 
 
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    return sorted(sorted(names), key=natural_order)  # the first sort settles "01" against "1"
+
+
 def children(folder: Path) -> list[Path]:
     """What a file browser shows in a folder, in the same order on every system."""
     shown = [

@@ -12,12 +12,11 @@ from typing import TypeVar
 import numpy as np
 
 from seqnets.data import files
-from seqnets.data.splits import SPLIT_SEED, divide_rows
+from seqnets.data.splits import SPLIT_SEED, TEST_FRACTION, divide_rows
 from seqnets.messages import UserError, notify
 
 R = TypeVar("R")
 
-TEST_FRACTION = 0.2
 NOTES = re.compile(r"(read_?me|licen[cs]e|copying|changelog|_about|(数据集?)?说明)([._-].*)?", re.I)
 NOT_DATA = re.compile(r"\.(md|pdf|docx?|py|ipynb|sh|zip|rar|7z|tar|tgz|png|jpe?g|bak|ya?ml)")
 

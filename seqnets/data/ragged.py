@@ -69,10 +69,11 @@ class Ragged:
         return values if self.table is None else self.table[values]
 
 
-def check_lengths(rows: Ragged, texts: Sequence[Any], most: int, advice: str) -> None:
+def check_lengths(rows: Ragged, texts: Iterable[str], most: int, advice: str) -> None:
     if rows.lengths.max() > most:
+        text = next(itertools.islice(texts, int(rows.lengths.argmax()), None))
         raise UserError(
-            f"The text that begins {str(texts[int(rows.lengths.argmax())])[:40]!r} has "
+            f"The text that begins {text[:40]!r} has "
             f"{rows.lengths.max():,} tokens, past the limit of {most:,}. {advice}"
         )
 

@@ -45,8 +45,8 @@ class SentenceEncoder(Words):
 
     def examples(self, sentences: Sequence[Sentence]) -> Examples:
         examples = self.word_features(sentence.tokens for sentence in sentences)
-        tokens = [" ".join(sentence.tokens[:9]) for sentence in sentences]
-        check_lengths(examples["tokens"], tokens, self.longest, "Split it into shorter ones.")
+        openings = (" ".join(sentence.tokens[:9]) for sentence in sentences)
+        check_lengths(examples["tokens"], openings, self.longest, "Split it into shorter ones.")
         if self.tags:
             gold = Ragged.of_text(_inside(sentence.tags, self.scheme) for sentence in sentences)
             examples |= {"gold": gold, "tags": gold.described(_places(gold.table, self.tags))}
@@ -108,7 +108,7 @@ class SentenceEncoder(Words):
         lines, first = [f"The vocabulary has {len(self.counts):,} entries."], []
         tokens = next(iter(examples["tokens"]))[:20]
         if self.tags:
-            kinds = _ordered({span.kind for span in spans.find_spans(self.tags)})
+            kinds = files.in_natural_order({span.kind for span in spans.find_spans(self.tags)})
             what, names = (
                 ("tags", self.tags) if self.scheme == "plain" else ("types of span", kinds)
             )
@@ -148,8 +148,8 @@ def encode_parts(
         scale = np.sqrt(np.square(vectors[found]).sum(1).mean()) or np.float32(1)
         pretrained["params/words/id/table"] = vectors / scale
     scheme = spans.detect_scheme(x.tags for x in train)
-    tags = _ordered({tag for x in train for tag in _inside(x.tags, scheme)})
-    labels = _ordered(
+    tags = files.in_natural_order({tag for x in train for tag in _inside(x.tags, scheme)})
+    labels = files.in_natural_order(
         {label_key(x.intent): x.intent for x in train if x.intent is not None}.values()
     )
     _check_count(name, "tags", tags, 2 if tags else 0, MAX_TAGS)
@@ -192,10 +192,6 @@ def _inside(tags: list[str], scheme: spans.Scheme) -> list[str]:
 def _places(wanted: Any, names: Sequence[str]) -> np.ndarray:
     index = {name: place for place, name in enumerate(names)}
     return np.array([index.get(name, UNSEEN) for name in wanted], np.int32)
-
-
-def _ordered(names: Iterable[str]) -> list[str]:
-    return sorted(sorted(names), key=files.natural_order)
 
 
 def _some(names: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ from seqnets.data.dataset import Examples, take
 from seqnets.messages import UserError
 
 SPLIT_SEED = 0  # not `--seed`: every run of a data set is scored on the same examples
+TEST_FRACTION = 0.2  # of a set that comes unsplit
 
 
 def hold_out(examples: Examples, fraction: float) -> tuple[Examples, Examples]:

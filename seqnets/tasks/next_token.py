@@ -1,7 +1,6 @@
 """Predicting each token of a text from those before it."""
 
 import dataclasses
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,6 +23,7 @@ from seqnets.tasks.task import (
     Variables,
     dense_axes,
     readout_axes,
+    with_perplexity,
 )
 
 RESTART_RATE = 0.02  # of training windows begin with a blank state, as a prompt does
@@ -60,8 +60,7 @@ class NextToken(Task):
 
     def scores(self, sums: Mapping[str, Mean]) -> dict[str, Any]:
         total, tokens = map(float, sums["loss"])
-        loss = total / tokens
-        return {"examples": round(tokens), "loss": loss, "perplexity": math.exp(min(loss, 700))}
+        return {"examples": round(tokens), **with_perplexity(total / tokens)}
 
     def named_axes(self) -> list[NamedAxis]:
         axes = [NamedAxis("embedding/table", 0, self.tokens), *dense_axes("head", self.tokens)]

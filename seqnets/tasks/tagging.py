@@ -72,6 +72,10 @@ class Tagging(SentenceClassification):
     def headline(self) -> str:
         return "accuracy" if self.encoder.scheme == "plain" else "f1"
 
+    def shortfall(self, scores: Mapping[str, Any]) -> float:
+        """The loss breaks ties, which small sets have many of."""
+        return 1e-6 * (scores["loss"] or 0) - scores[self.headline()]
+
     def decode(self, outputs: Batch) -> list[dict[str, Any]]:
         records = [
             {

@@ -1,5 +1,6 @@
 """The contract between a model and the trainer."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -71,13 +72,8 @@ class Task(Protocol):
         return "loss"
 
     def shortfall(self, scores: Mapping[str, Any]) -> float:
-        """Lower is better. The loss breaks ties, which small sets have many of."""
-        name = self.headline()
-        return (
-            scores[name]
-            if name in {"loss", "brier"}
-            else 1e-6 * (scores["loss"] or 0) - scores[name]
-        )
+        """Lower is better."""
+        return scores[self.headline()]
 
     def decode(self, outputs: Batch) -> list[dict[str, Any]]:
         """One record for each example, with "prediction" and perhaps "probability".
@@ -95,6 +91,11 @@ def example_means(scores: Mapping[str, Array], mode: Mode) -> dict[str, Mean]:
     """Metrics from one score for each example."""
     weights = jnp.ones(len(scores["loss"])) if mode.weights is None else mode.weights
     return {name: Mean((weights * x).sum(), weights.sum()) for name, x in scores.items()}
+
+
+def with_perplexity(loss: float) -> dict[str, float]:
+    """For a loss in nats a token."""
+    return {"loss": loss, "perplexity": math.exp(min(loss, 700))}
 
 
 def dense_axes(layer: str, names: Sequence[str]) -> list[NamedAxis]:

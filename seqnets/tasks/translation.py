@@ -1,7 +1,6 @@
 """Writing one sequence from another."""
 
 import dataclasses
-import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +13,7 @@ from seqnets.data.subwords import PADDING
 from seqnets.data.vocabulary import UNSPACED
 from seqnets.layers import Mode
 from seqnets.messages import require
-from seqnets.tasks.task import Batch, Mean, NamedAxis, Outcome, Task, Variables
+from seqnets.tasks.task import Batch, Mean, NamedAxis, Outcome, Task, Variables, with_perplexity
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,8 +38,7 @@ class Translation(Task):
         )
 
     def scores(self, sums: Mapping[str, Mean]) -> dict[str, Any]:
-        loss = super().scores(sums)["loss"]
-        return {"loss": loss, "perplexity": math.exp(min(loss, 700))}
+        return with_perplexity(super().scores(sums)["loss"])
 
     def named_axes(self) -> list[NamedAxis]:
         return [NamedAxis(name, 0, self.pieces) for name in ("embedding/table", "head/bias")]
