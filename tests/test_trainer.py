@@ -113,7 +113,8 @@ def test_a_diverging_run_stops_says_when_and_keeps_its_last_good_checkpoint():
         json.loads(line, parse_constant=pytest.fail)
 
 
-def test_tensorboard_reads_what_was_logged():
+def test_tensorboard_reads_what_was_logged_though_resumed_within_a_second(monkeypatch):
+    monkeypatch.setattr("time.time", lambda: 1.8e9)
     toy.run("run", steps=7, tensorboard=True)
     run = toy.run("run", tensorboard=True)
     events = EventAccumulator("run/tensorboard").Reload().Scalars("loss/valid")

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -66,7 +67,9 @@ def _tensorboard(path: Path | None, logged: int) -> Iterator[Callable[[Mapping[s
         yield lambda line: None
         return
     # purge_step hides the lines that an earlier process logged and metrics.jsonl has dropped.
-    with check_tensorboard().SummaryWriter(str(path), purge_step=logged + 1) as writer:
+    # Files are named by the second, so without a suffix a quick resume would replace the last one.
+    options = {"purge_step": logged + 1, "filename_suffix": f".{time.time_ns()}"}
+    with check_tensorboard().SummaryWriter(str(path), **options) as writer:
 
         def record(line: Mapping[str, Any]) -> None:
             for name in ("learning_rate", "gradient_norm"):
