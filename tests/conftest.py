@@ -51,7 +51,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def real_data(monkeypatch):
-    if not all((REAL_DATA / name).is_dir() for name in CATALOGUE):
+    if not all((REAL_DATA / name).is_dir() for name in CATALOGUE.keys() - {"fashion_mnist"}):
         pytest.skip("needs the catalogue's data sets in $SEQNETS_DATA")
     monkeypatch.setenv("SEQNETS_DATA", str(REAL_DATA))
 

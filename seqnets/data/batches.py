@@ -86,7 +86,10 @@ AnyBatches = Batches | PackedBatches
 def make_batches(
     examples: Examples, size: int, seed: int | None = None, consecutive: bool = False
 ) -> AnyBatches:
-    """For training if there is a seed, else for scoring. Ragged examples are packed."""
+    """For training if there is a seed, else for scoring. Ragged examples are packed, and arrays
+    of text stay behind.
+    """
+    examples = {name: values for name, values in examples.items() if values.dtype != object}
     size = size if seed is None else min(size, count(examples))
     if any(isinstance(values, Ragged) for values in examples.values()):
         return PackedBatches(examples, size, seed)

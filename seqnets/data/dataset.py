@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from seqnets.data import spool
 from seqnets.data.ragged import Ragged
 
 Examples = dict[str, Any]  # arrays, or `Ragged` ones, whose first axis is the example
@@ -60,7 +61,8 @@ class Dataset:
             for name, values in sorted(examples.items()):
                 for array in _arrays(values):
                     digest.update(f"{part} {name} {array.dtype} {array.shape}".encode())
-                    digest.update(np.ascontiguousarray(array).data)
+                    for piece in spool.pieces(array):
+                        digest.update(np.ascontiguousarray(array[piece]).data)
         return digest.hexdigest()
 
 
@@ -80,6 +82,14 @@ def count(examples: Mapping[str, Any]) -> int:
 
 def take(examples: Examples, rows: np.ndarray | slice) -> Examples:
     return {name: values[rows] for name, values in examples.items()}
+
+
+def choose(examples: Examples, rows: np.ndarray) -> Examples:
+    """As `take` with row numbers, for a share of a set that may be too large for the memory."""
+    return {
+        name: spool.take(values, rows) if isinstance(values, np.memmap) else values[rows]
+        for name, values in examples.items()
+    }
 
 
 def concatenate(parts: Sequence[Examples]) -> Examples:

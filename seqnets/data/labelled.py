@@ -1,12 +1,19 @@
 """Texts with a label each: SST-2, takeaway reviews, a sample, or a user's files and folders."""
 
-import collections
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from seqnets.data import catalogue, files, labelled_file, parts, review_sample, tables
-from seqnets.data.labelled_file import USUAL_LABELS, label_key
+from seqnets.data import (
+    catalogue,
+    class_folders,
+    files,
+    labelled_file,
+    parts,
+    review_sample,
+    tables,
+)
+from seqnets.data.labels import USUAL_LABELS, label_key, spellings
 from seqnets.messages import UserError, notify
 
 __all__ = ["EXAMPLE", "NAMES", "Labelled", "label_key", "load", "read", "read_texts"]
@@ -14,8 +21,6 @@ __all__ = ["EXAMPLE", "NAMES", "Labelled", "label_key", "load", "read", "read_te
 EXAMPLE = review_sample.EXAMPLE
 NAMES = ("sst2", "waimai_10k")
 MANY_FILES = 10
-UNLABELLED_FOLDERS = {"unsup", "unlabeled", "unlabelled"}
-EVIDENT_LABELS = {"0", "1", *USUAL_LABELS.split()}
 
 
 class Labelled(NamedTuple):
@@ -97,14 +102,8 @@ def _read_parts(
             part: _read_files(own, encoding, text_column, label_column)
             for part, own in located.items()
         }
-    # Only other folders name parts here: neither pos/test_drive.txt nor a class called dev does.
-    by_folder: dict[Path, dict[Path, str]] = collections.defaultdict(dict)
-    for path, label in classes.items():
-        by_folder[path.parents[path.parent.name == label]][path] = label
-    return {
-        part: [row for folder in folders for row in _read_classes(by_folder[folder], encoding)]
-        for part, folders in parts.by_name(root, list(by_folder)).items()
-    }
+    found = class_folders.by_part(root, classes)
+    return {part: _read_classes(own, encoding) for part, own in found.items()}
 
 
 def _read_files(
@@ -139,42 +138,13 @@ def _has_columns(paths: Sequence[Path], encoding: str) -> bool:
     return any(labelled_file.has_columns(path, encoding, labelled) for path in paths)
 
 
-def _classes_named_as_parts(root: Path, texts: Sequence[Path]) -> set[Path]:
-    """Folders of texts such as dev/ and training/, where they lie among sales/ and legal/."""
-    sizes = collections.Counter(path.parent for path in texts if path.parent != root)
-    leaves = sizes.keys() - {above for folder in sizes for above in folder.parents}
-    suspects = {folder for folder in leaves if files.named_parts(folder.name)}
-    names = set()
-    for parent in {folder.parent for folder in suspects}:
-        beside = {folder for folder in leaves if folder.parent == parent}
-        others = {label_key(folder.name) for folder in beside - suspects} - UNLABELLED_FOLDERS
-        # Beside pos/ and neg/, or one stray folder, test/ is still a part.
-        if others - EVIDENT_LABELS and (len(others) > 1 or min(map(sizes.__getitem__, beside)) > 1):
-            names |= {folder.name for folder in beside & suspects}
-    return {folder for folder in suspects if folder.name in names}
-
-
 def _class_folders(root: Path, paths: Sequence[Path]) -> dict[Path, str]:
     """The label of each file, if there is a folder for each class and a text in each file."""
     texts = [path for path in paths if files.suffix(path) not in tables.SUFFIXES]
-    alike = _classes_named_as_parts(root, texts)
-    above = {
-        path: [name for name in path.relative_to(root).parts[:-1] if not files.named_parts(name)]
-        + [path.parent.name] * (path.parent in alike)
-        for path in texts
-    }
-    above = {path: names for path, names in above.items() if names}
-    # An unpacked archive wraps the classes in folders of its own.
-    while any(names[1:] for names in above.values()) and len({n[0] for n in above.values()}) == 1:
-        above = {path: names[1:] for path, names in above.items() if names[1:]}
-    classes = {
-        path: names[0]
-        for path, names in above.items()
-        if names[0].lower() not in UNLABELLED_FOLDERS
-    }
+    classes = class_folders.find(root, texts)
     # A few files in folders with no telling names may each be a data set of many texts.
     labels = set(map(label_key, set(classes.values())))
-    evident = len(classes) >= MANY_FILES or labels <= EVIDENT_LABELS
+    evident = len(classes) >= MANY_FILES or labels <= class_folders.EVIDENT_LABELS
     others = len(classes) < len(paths)
     if len(labels) == 1 and (others or not evident):
         return {}
@@ -182,8 +152,7 @@ def _class_folders(root: Path, paths: Sequence[Path]) -> dict[Path, str]:
         files.suffix(path) in tables.SUFFIXES or files.named_parts(path.name) for path in paths
     ):
         return {}
-    if names := sorted({folder.name for folder in alike}):
-        notify(f"Took {', '.join(names)} in {root} for classes like the folders beside, not parts.")
+    class_folders.note_classes_named_as_parts(root, texts)
     if classes:
         parts.pass_over([path for path in paths if path not in classes], "no text of a class")
     return classes
@@ -200,12 +169,8 @@ def _read_classes(classes: dict[Path, str], encoding: str) -> list[Labelled]:
 
 def _respelled(found: Parts) -> Parts:
     """Writes each label in its commonest way, and whole numbers plainly."""
-    counts = collections.Counter(row.label for rows in found.values() for row in rows)
-    chosen: dict[str, str] = {}
-    for label in sorted(counts, key=lambda label: (-counts[label], label.swapcase())):
-        key = label_key(label)
-        chosen.setdefault(key, key if tables.NUMBER.fullmatch(key) else label)
-    changes = {label: new for label in counts if (new := chosen[label_key(label)]) != label}
+    spelled = spellings(row.label for rows in found.values() for row in rows)
+    changes = {label: new for label, new in spelled.items() if new != label}
     return {
         part: [
             Labelled(row.text, changes[row.label]) if row.label in changes else row for row in rows

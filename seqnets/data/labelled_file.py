@@ -1,11 +1,11 @@
 """One file of many texts: which part of each line or row is the text, and which is the label."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 from seqnets.data import files, tables
+from seqnets.data.labels import USUAL_LABELS, label_key
 from seqnets.data.pixel_table import SPREADSHEET_ERROR
 from seqnets.data.tables import Table
 from seqnets.messages import UserError
@@ -20,24 +20,11 @@ LABEL_NAMES = (
     "label labels sentiment polarity class category target emotion rating stars 标签 情感 "
     "情感倾向 情感标签 情绪 类别 分类 標籤 類別 评分"
 )
-USUAL_LABELS = "pos neg positive negative neutral 正面 负面 中性 积极 消极 好评 中评 差评"
 FASTTEXT = re.compile(r"(?<!\S)__label__(\S*?),?(?!\S)(?: ,(?!\S))?")
-WHOLE_NUMBER = re.compile(r"\+?(-?)0*([0-9]+)(?:\.0*|,0)?")
 FIELDS = ("text", "label")
 MAX_LABEL_LENGTH = 40
 
 Numbered = tuple[int, str, str]  # a line's number, its text and its label
-
-
-def label_key(label: str) -> str:
-    """The form under which two spellings count as one label.
-
-    >>> [label_key(label) for label in ("Pos", "pos ", "1.0", "+1", "1.5", "NA")]
-    ['pos', 'pos', '1', '1', '1.5', 'na']
-    """
-    visible = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFKC", label))
-    key = " ".join(visible.casefold().replace("\u2212", "-").split())
-    return "".join(number.groups()) if (number := WHOLE_NUMBER.fullmatch(key)) else key
 
 
 def read(

@@ -36,11 +36,11 @@ class PackedBatches:
     """With a seed, shuffled batches of `size` sequences on average. Without, batches for scoring,
     whose shapes do not depend on the data.
 
-    An example with several sequences takes the room of its longest. Arrays of text stay behind.
+    An example with several sequences takes the room of its longest.
     """
 
     def __init__(self, examples: Examples, size: int, seed: int | None = None) -> None:
-        self.examples = {name: x for name, x in examples.items() if x.dtype != object}
+        self.examples = examples
         self.size, self.seed = size, seed
         sides = [x.lengths for x in self.examples.values() if isinstance(x, Ragged)]
         self._lengths = np.maximum.reduce(sides)

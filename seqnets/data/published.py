@@ -38,6 +38,23 @@ CATALOGUE = {
             "https://raw.githubusercontent.com/fgnt/mnist/ae608a02b796c9ee908c082585a5f006fe05258e/",
         ),
     ),
+    "fashion_mnist": Entry(
+        files={
+            "train-images-idx3-ubyte.gz": (
+                "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84"
+            ),
+            "train-labels-idx1-ubyte.gz": (
+                "a04f17134ac03560a47e3764e11b92fc97de4d1bfaf8ba1a3aa29af54cc90845"
+            ),
+            "t10k-images-idx3-ubyte.gz": (
+                "346e55b948d973a97e58d2351dde16a484bd415d4595297633bb08f03db6a073"
+            ),
+            "t10k-labels-idx1-ubyte.gz": (
+                "67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5"
+            ),
+        },
+        mirrors=("http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",),
+    ),
     "tiny_shakespeare": Entry(
         files={"input.txt": "86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed"},
         mirrors=(
@@ -166,6 +183,46 @@ CATALOGUE = {
             "cmn-eng.zip",
             "4cb20d0f6bff49dd9701d5c57787a83bdc49687454c8912a0f813222c4ee12bc",
             "cmn-eng/",
+        ),
+    ),
+    "genome_ecoli": Entry(
+        files={
+            "NC_000913.gbk.gz": (
+                "d3cf2c37e910577c774e93a6280cf077fd303980e37b5fefec04c67fddd64938"
+            ),
+        },
+        mirrors=(
+            "https://raw.githubusercontent.com/moshi4/pygenomeviz-data-v1/"
+            "ace01b5ca03ca8e8fba9fe2cc1ca9d2f8c981345/genbank/escherichia_coli/",
+        ),
+    ),
+    "jsb_chorales": Entry(
+        files={
+            "jsb-chorales-quarter.json": (
+                "2db9329f1881a1d3f49703ec556bf1d6f84b4f6c1d702c156536e93cf31e1c91"
+            ),
+        },
+        mirrors=(
+            "https://raw.githubusercontent.com/czhuang/JSB-Chorales-dataset/"
+            "9a7f733ddb4ed91f48da64ac7f0f621c34aadd4d/",
+        ),
+    ),
+    "splice": Entry(
+        files={
+            "splice.data": "ebbae10c85d3c285e2a2489a37e42bc2ee8d91d15005e391a9962fa3389a114f",
+        },
+        mirrors=(
+            "https://raw.githubusercontent.com/drusk/splice-junction-gene-sequences/"
+            "e862a929e3d82a881bb7abc8e0ffba3f68cf9a8c/data/",
+        ),
+    ),
+    "etth1": Entry(
+        files={
+            "ETTh1.csv": "f18de3ad269cef59bb07b5438d79bb3042d3be49bdeecf01c1cd6d29695ee066",
+        },
+        mirrors=(
+            "https://raw.githubusercontent.com/zhouhaoyi/ETDataset/"
+            "1d16c8f4f943005d613b5bc962e9eeb06058cf07/ETT-small/",
         ),
     ),
 }

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from seqnets.data.dataset import Examples, take
+from seqnets.data.dataset import Examples, choose
 from seqnets.messages import UserError
 
 SPLIT_SEED = 0  # not `--seed`: every run of a data set is scored on the same examples
@@ -19,7 +19,7 @@ def hold_out(examples: Examples, fraction: float) -> tuple[Examples, Examples]:
     """
     digests = np.array([hashlib.sha256(row.tobytes()).digest() for row in examples["inputs"]])
     kept, held = divide_rows(digests, examples["labels"], fraction)
-    return take(examples, kept), take(examples, held)
+    return choose(examples, kept), choose(examples, held)
 
 
 def divide_rows(

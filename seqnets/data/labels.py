@@ -1,0 +1,62 @@
+"""The names of classes: when two spellings are one label, and labels as numbers."""
+
+import collections
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from seqnets.data import files
+from seqnets.messages import UserError
+
+USUAL_LABELS = "pos neg positive negative neutral 正面 负面 中性 积极 消极 好评 中评 差评"
+WHOLE_NUMBER = re.compile(r"\+?(-?)0*([0-9]+)(?:\.0*|,0)?")
+MAX_CLASSES = 10_000
+MAX_SHOWN = 20
+
+
+def label_key(label: str) -> str:
+    """The form under which two spellings count as one label.
+
+    >>> [label_key(label) for label in ("Pos", "pos ", "1.0", "+1", "1.5", "NA")]
+    ['pos', 'pos', '1', '1', '1.5', 'na']
+    """
+    visible = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFKC", label))
+    key = " ".join(visible.casefold().replace("\u2212", "-").split())
+    return "".join(number.groups()) if (number := WHOLE_NUMBER.fullmatch(key)) else key
+
+
+def spellings(labels: Iterable[str]) -> dict[str, str]:
+    """Maps each spelling to the commonest one of its label, and whole numbers to plain ones."""
+    counts = collections.Counter(labels)
+    chosen: dict[str, str] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label.swapcase())):
+        key = label_key(label)
+        chosen.setdefault(key, key if WHOLE_NUMBER.fullmatch(key) else label)
+    return {label: chosen[label_key(label)] for label in counts}
+
+
+def classes(labels: Iterable[str], source: object) -> list[str]:
+    """The distinct labels of a set, in order."""
+    names = files.in_natural_order(set(spellings(labels).values()))
+    if not 2 <= len(names) <= MAX_CLASSES:
+        raise UserError(f"{source} needs from 2 to {MAX_CLASSES:,} labels, but has {len(names):,}.")
+    return names
+
+
+def numbered(labels: Sequence[str], known: Sequence[str], places: Sequence[object]) -> np.ndarray:
+    """Each label's place in `known`. `places` name the examples, for the error."""
+    index = {label_key(name): number for number, name in enumerate(known)}
+    found = {label: index.get(label_key(label), -1) for label in set(labels)}
+    numbers = np.fromiter(map(found.__getitem__, labels), np.int32, len(labels))
+    if (unknown := np.flatnonzero(numbers < 0)).size:
+        place, label = places[unknown[0]], str(labels[unknown[0]])
+        raise UserError(f"{place} has the label {label!r}, which this model never learned.")
+    return numbers
+
+
+def describe(numbers: np.ndarray, known: Sequence[str]) -> str:
+    counts = np.bincount(numbers, minlength=len(known))
+    shown = [f"{name} ({n:,})" for name, n in zip(known[:MAX_SHOWN], counts, strict=False)]
+    return f"{len(known)} labels: {', '.join(shown)}{', ...' * (len(known) > MAX_SHOWN)}"
