@@ -14,6 +14,7 @@ SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", "
 SUFFIXES |= {".pbm", ".pgm", ".ppm", ".heic", ".heif"}
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
 MAX_SIDE = 2048  # larger pictures are shrunk as they are read
+NEARLY_WHITE = 200
 
 
 def is_picture(path: Path) -> bool:
@@ -26,6 +27,30 @@ def find_pictures(folder: Path) -> list[Path]:
     if others := [path for path in files if not is_picture(path)]:
         notify(f"Passed over {len(others)} in {folder} that are not pictures, such as {others[0]}.")
     return [path for path in files if is_picture(path)]
+
+
+def fit(image: Image.Image, height: int, width: int, channels: int) -> np.ndarray:
+    """Bytes [height, width, channels]: the whole picture, stretched to that size."""
+    shown = _flattened(ImageOps.exif_transpose(image)).convert("L" if channels == 1 else "RGB")
+    resized = shown.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3)
+    return np.asarray(resized).reshape(height, width, channels)
+
+
+def _flattened(picture: Image.Image) -> Image.Image:
+    """Eight bits deep and opaque. The backdrop is white, unless that would hide the drawing."""
+    if picture.mode.startswith(("I", "F")):
+        deep = np.nan_to_num(np.asarray(picture, np.float64), posinf=0).clip(0)
+        # Only 16-bit pictures say which value is white.
+        whites = [65535] if picture.mode.startswith("I;16") else [1, 255, 65535, deep.max()]
+        white = next(white for white in whites if white >= deep.max())
+        return Image.fromarray(np.rint(deep * (255 / white)).astype(np.uint8))
+    if not picture.has_transparency_data:
+        return picture
+    picture = picture.convert("RGBA")
+    values = np.asarray(picture)
+    drawn = values[values[..., 3] > values[..., 3].max() // 2, :3]
+    backdrop = "black" if drawn.size and drawn.min() > NEARLY_WHITE else "white"
+    return Image.alpha_composite(Image.new("RGBA", picture.size, backdrop), picture)
 
 
 def read_grey(path: Path) -> np.ndarray:
