@@ -3,13 +3,16 @@
 import math
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from seqnets.data import spool
 from seqnets.data.files import opened
 from seqnets.messages import UserError
 
 UNSIGNED_BYTES = b"\x00\x00\x08"
+MAX_INFLATION = 1032  # of gzip
 
 
 def is_images(path: Path) -> bool:
@@ -23,10 +26,18 @@ def read_array(path: Path, axes: int) -> np.ndarray:
             hint = " It is gzipped: add .gz to its name." if header[:2] == b"\x1f\x8b" else ""
             raise UserError(f"{path} is not an IDX file of bytes with {axes} axes.{hint}")
         shape = np.frombuffer(header[4:], ">u4").tolist()
-        values = np.frombuffer(stream.read(), np.uint8)
-    if len(values) != math.prod(shape) or not len(values):
-        raise UserError(f"{path} announces the shape {shape} but holds {len(values):,} values.")
+        # A damaged header must not claim more room than the file could unpack to.
+        values = read_bytes(stream, min(math.prod(shape), MAX_INFLATION * path.stat().st_size))
+        held = len(values) + len(stream.read())
+    if held != math.prod(shape) or not held:
+        raise UserError(f"{path} announces the shape {shape} but holds {held:,} values.")
     return values.reshape(shape)
+
+
+def read_bytes(stream: Any, most: int) -> np.ndarray:
+    """The next bytes of a stream, which may be more than the memory holds."""
+    values = spool.empty([most], np.uint8)
+    return values[: sum(stream.readinto(values[piece]) for piece in spool.pieces(values))]
 
 
 def read_labels(images: Path) -> np.ndarray | None:

@@ -1,11 +1,18 @@
 """Picture files, read as a viewer shows them."""
 
+import io
+import itertools
+import os
 import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image, ImageOps
 
+from seqnets.data import spool
 from seqnets.data.files import descendants
 from seqnets.messages import UserError, notify
 
@@ -13,8 +20,24 @@ from seqnets.messages import UserError, notify
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
 SUFFIXES |= {".pbm", ".pgm", ".ppm", ".heic", ".heif"}
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
-MAX_SIDE = 2048  # larger pictures are shrunk as they are read
+MAX_SIDE = 2048  # larger pictures are shrunk by `to_grey`
+SMALL_SIDE = 64  # up to here, a set's own size is kept
 NEARLY_WHITE = 200
+MAX_THREADS = 8  # each may hold a whole photo
+AHEAD = 64
+
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+class Encoded(NamedTuple):
+    """A picture file that lies inside another file."""
+
+    name: str
+    content: bytes
+
+
+Picture = Path | Encoded | Image.Image | np.ndarray  # an array is bytes [height, width, channels]
 
 
 def is_picture(path: Path) -> bool:
@@ -27,6 +50,61 @@ def find_pictures(folder: Path) -> list[Path]:
     if others := [path for path in files if not is_picture(path)]:
         notify(f"Passed over {len(others)} in {folder} that are not pictures, such as {others[0]}.")
     return [path for path in files if is_picture(path)]
+
+
+def apply(function: Callable[[Image.Image], T], picture: Picture) -> T:
+    """What `function` makes of a picture. One that cannot be decoded is named."""
+    if isinstance(picture, np.ndarray):
+        return function(Image.fromarray(picture[..., 0] if picture.shape[2] == 1 else picture))
+    try:
+        if isinstance(picture, Image.Image):
+            return function(picture)
+        file = picture if isinstance(picture, Path) else io.BytesIO(picture.content)
+        # Pillow warns of odd metadata and large pictures; it refuses 178 million pixels.
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=FORMATS) as image:
+            return function(image)
+    except Image.UnidentifiedImageError as error:
+        formats = ", ".join(FORMATS)
+        raise UserError(f"{name(picture)} is not a picture in one of: {formats}.") from error
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UserError(f"{name(picture)} cannot be read as a picture: {error}") from error
+
+
+def each(function: Callable[[S], T], pictures: Iterable[S]) -> Iterator[T]:
+    """As `map`, in threads, which never run far ahead."""
+    remaining = iter(pictures)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+        while batch := list(itertools.islice(remaining, AHEAD)):
+            # Threads share the warning filters, and would leave each other's behind.
+            with warnings.catch_warnings(action="ignore"):
+                results = list(pool.map(function, batch))
+            yield from results
+
+
+def stack(images: Iterable[np.ndarray], shape: Sequence[int]) -> np.ndarray:
+    """As `np.stack`, for bytes that may be more than the memory holds."""
+    stacked = spool.empty(shape, np.uint8)
+    for row, image in zip(range(len(stacked)), images, strict=True):
+        stacked[row] = image
+    return stacked
+
+
+def name(picture: Picture) -> str:
+    if isinstance(picture, Encoded):
+        return picture.name
+    return str(picture) if isinstance(picture, Path) else "The picture"
+
+
+def upright_size(image: Image.Image) -> tuple[int, int]:
+    """The height and width."""
+    return ImageOps.exif_transpose(image).size[::-1]
+
+
+def is_grey(image: Image.Image) -> bool:
+    if image.mode.startswith(("1", "L", "I", "F")) and image.mode != "LAB":
+        return True
+    red, green, blue = (band.tobytes() for band in _flattened(image).convert("RGB").split())
+    return red == green == blue
 
 
 def fit(image: Image.Image, height: int, width: int, channels: int) -> np.ndarray:
@@ -51,21 +129,6 @@ def _flattened(picture: Image.Image) -> Image.Image:
     drawn = values[values[..., 3] > values[..., 3].max() // 2, :3]
     backdrop = "black" if drawn.size and drawn.min() > NEARLY_WHITE else "white"
     return Image.alpha_composite(Image.new("RGBA", picture.size, backdrop), picture)
-
-
-def read_grey(path: Path) -> np.ndarray:
-    try:
-        # Pillow still refuses pictures of more than 178 million pixels.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            Image.open(path, formats=FORMATS) as picture,
-        ):
-            picture.draft(None, (MAX_SIDE // 2, MAX_SIDE // 2))
-            return to_grey(picture)
-    except Image.UnidentifiedImageError as error:
-        raise UserError(f"{path} is not a picture in one of: {', '.join(FORMATS)}.") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise UserError(f"{path} cannot be read as a picture: {error}") from error
 
 
 def to_grey(picture: Image.Image) -> np.ndarray:
