@@ -2,9 +2,13 @@
 
 import hashlib
 import os
+import re
 import tempfile
 import zipfile
+import zlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -23,17 +27,40 @@ def data_folder() -> Path:
 def fetch(name: str) -> list[Path]:
     """The checked files of a catalogue entry, downloaded if need be."""
     entry, folder = CATALOGUE[name], data_folder() / name
+    found = []
     for file, checksum in entry.files.items():
-        path = folder / file
-        if not path.exists():
+        if not _on_disk(folder / file):
             _obtain(entry, folder, file)
-        with path.open("rb") as stream:
-            if hashlib.file_digest(stream, "sha256").hexdigest() != checksum:
-                raise UserError(
-                    f"{path} is not the published file: its SHA-256 differs. "
-                    f"Delete it, or replace it with {file} from {_origin(entry)}."
-                )
-    return [folder / file for file in entry.files]
+        paths = _on_disk(folder / file)
+        digests = {path.name: _digest(path.open("rb")) for path in paths}
+        if "*" in file and _listing_digest(digests) != checksum:
+            raise UserError(
+                f"The {len(paths):,} files {folder / file} are not the published ones: their "
+                f"SHA-256 differs. Delete them, or replace them with {file} from {_origin(entry)}."
+            )
+        if "*" not in file and digests[paths[0].name] != checksum:
+            raise UserError(
+                f"{paths[0]} is not the published file: its SHA-256 differs. "
+                f"Delete it, or replace it with {file} from {_origin(entry)}."
+            )
+        found += paths
+    return found
+
+
+def _on_disk(path: Path) -> list[Path]:
+    if "*" not in path.name:
+        return [path] if path.exists() else []
+    return sorted(found for found in path.parent.glob(path.name) if not found.name.startswith("."))
+
+
+def _digest(stream: Any) -> str:
+    with stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _listing_digest(digests: Mapping[str, str]) -> str:
+    listing = "".join(f"{digests[name]}  {name}\n" for name in sorted(digests))
+    return hashlib.sha256(listing.encode(errors="replace")).hexdigest()
 
 
 def _obtain(entry: Entry, folder: Path, file: str) -> None:
@@ -41,7 +68,9 @@ def _obtain(entry: Entry, folder: Path, file: str) -> None:
         raise _unavailable(entry, folder, "SEQNETS_OFFLINE forbids downloads")
     try:
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
-        if entry.archive:
+        if entry.archive and "*" in file:
+            _unpack_many(entry, entry.archive, folder, file)
+        elif entry.archive:
             _unpack(entry, entry.archive, folder)
         else:
             _download(entry, folder, file, entry.files[file], folder / file)
@@ -62,7 +91,46 @@ def _unpack(entry: Entry, archive: Archive, folder: Path) -> None:
                     member.replace(folder / file)
 
 
-def _download(entry: Entry, folder: Path, name: str, checksum: str, target: Path) -> None:
+def _unpack_many(entry: Entry, archive: Archive, folder: Path, pattern: str) -> None:
+    """Nothing is written until all names and contents are known to be the published ones."""
+    before, after = map(re.escape, (archive.folder + pattern).split("*"))
+    wanted = re.compile(rf"{before}\w[\w-]*{after}")
+
+    def named(members: zipfile.ZipFile) -> dict[str, str]:
+        return {Path(name).name: name for name in members.namelist() if wanted.fullmatch(name)}
+
+    def is_published(zipped: Path) -> bool:
+        try:
+            with zipfile.ZipFile(zipped) as members:
+                digests = {name: _digest(members.open(x)) for name, x in named(members).items()}
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+            return False
+        return _listing_digest(digests) == entry.files[pattern]
+
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        zipped, unpacked = Path(scratch, "archive"), Path(scratch, "members")
+        _download(entry, folder, archive.name, archive.checksum, zipped, is_published)
+        unpacked.mkdir()
+        with zipfile.ZipFile(zipped) as members:
+            for name, member in named(members).items():
+                (unpacked / name).write_bytes(members.read(member))
+        target = (folder / pattern).parent
+        if any(target.iterdir()):  # other files stay, as a file browser's own do
+            for path in list(unpacked.iterdir()):
+                path.replace(target / path.name)
+        else:
+            target.rmdir()
+            unpacked.replace(target)  # all at once
+
+
+def _download(
+    entry: Entry,
+    folder: Path,
+    name: str,
+    checksum: str | None,
+    target: Path,
+    is_published: Callable[[Path], bool] = Path.exists,
+) -> None:
     import pooch
     import requests
 
@@ -79,7 +147,10 @@ def _download(entry: Entry, folder: Path, name: str, checksum: str, target: Path
                 path=target.parent,
                 downloader=pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS),
             )
-            return
+            if is_published(target):
+                return
+            target.unlink()
+            failures.append("wrong checksum")
         except requests.HTTPError as error:
             failures.append(f"HTTP {error.response.status_code}")
         except requests.RequestException:
@@ -96,7 +167,7 @@ def _origin(entry: Entry) -> str:
 
 
 def _unavailable(entry: Entry, folder: Path, reason: str) -> UnavailableError:
-    missing = [file for file in entry.files if not (folder / file).exists()]
+    missing = [file for file in entry.files if not _on_disk(folder / file)]
     return UnavailableError(
         f"{folder.name} is not on disk and {reason}.\n"
         f"To get it, put {', '.join(missing)} from {_origin(entry)} in {folder}."

@@ -7,11 +7,15 @@ class Archive(NamedTuple):
     """A zip file that mirrors hold in place of the files themselves."""
 
     name: str
-    checksum: str
+    checksum: str | None  # None if it is packed anew each time; its files must be one pattern
     folder: str  # what comes before a file's name inside it
 
 
 class Entry(NamedTuple):
+    """A path such as `folder/*.wav` stands for many files in an archive. Its checksum is that of
+    what `sha256sum *.wav` prints there, with the names in the order of their code points.
+    """
+
     files: dict[str, str]  # path within the set's folder -> SHA-256
     mirrors: tuple[str, ...]  # addresses of folders that hold every file
     archive: Archive | None = None
@@ -205,6 +209,17 @@ CATALOGUE = {
         mirrors=(
             "https://raw.githubusercontent.com/czhuang/JSB-Chorales-dataset/"
             "9a7f733ddb4ed91f48da64ac7f0f621c34aadd4d/",
+        ),
+    ),
+    "fsdd": Entry(
+        files={
+            "recordings/*.wav": "1801eae019c063377d98f831d3f93574f259475df7332bb0e3d1b080fb5e6959",
+        },
+        mirrors=("https://github.com/Jakobovski/free-spoken-digit-dataset/archive/",),
+        archive=Archive(
+            "26eb9aaf76e81b692f806f9140c2d2777410d7a1.zip",
+            None,
+            "free-spoken-digit-dataset-26eb9aaf76e81b692f806f9140c2d2777410d7a1/",
         ),
     ),
     "splice": Entry(
