@@ -1,6 +1,6 @@
 """Files of DNA: which format each has, and the records in FASTA, GenBank and plain text."""
 
-import contextlib
+import collections
 import io
 import itertools
 import re
@@ -35,7 +35,14 @@ def find(path: Path, encoding: str) -> dict[Path, Format]:
     found = [file for file in parts.data_files(path) if not INDEXES.fullmatch(files.suffix(file))]
     if not found:
         raise UserError(f"{path} holds only an index. Give the sequences themselves.")
-    return {file: format_of(file, encoding) for file in found}
+    formats = {file: format_of(file, encoding) for file in found}
+    # One of many files of sequences is not passed over for a slip in its first line.
+    listed = [files.suffix(file) for file, kind in formats.items() if kind == "lines"]
+    usual = {suffix for suffix, count in collections.Counter(listed).items() if count > 1}
+    return {
+        file: "lines" if kind == "other" and files.suffix(file) in usual else kind
+        for file, kind in formats.items()
+    }
 
 
 def format_of(path: Path, encoding: str) -> Format:
@@ -44,9 +51,8 @@ def format_of(path: Path, encoding: str) -> Format:
         return "other"
     if path.stat().st_size * (4 if path.suffix.lower() == ".gz" else 1) > MAX_FILE_BYTES:
         bases.check_total(MAX_FILE_BYTES, path)
-    with contextlib.closing(files.numbered_lines(path, encoding)) as lines:  # type: ignore[type-var]
-        top = (line.strip() for _, line in lines)
-        first = next((x for x in top if x.startswith("##gff") or x[0] not in ";#"), "")
+    top = (line.strip() for _, line in files.numbered_lines(path, encoding))
+    first = next((line for line in top if line.startswith("##gff") or line[0] not in ";#"), "")
     if suffix in GFF or first.startswith("##gff"):
         return "gff"
     if first.startswith(">"):
@@ -58,8 +64,9 @@ def format_of(path: Path, encoding: str) -> Format:
         raise UserError(f"{path} {problem}, so it is not FASTA.")
     if suffix in {".fastq", ".fq", ".embl"}:
         raise UserError(f"{path} is in a format that is not read. Save it as FASTA or GenBank.")
-    is_header = first.upper() in {"DNA", "RNA"}  # which are ambiguity codes too
-    return "lines" if bases.is_sequence(first) and not is_header else "other"
+    # A header or a label may be spelled in ambiguity codes alone.
+    is_table = first.upper() in {"DNA", "RNA"} or "\t" in first
+    return "lines" if bases.is_sequence(first) and not is_table else "other"
 
 
 def read(path: Path, kind: Format, encoding: str, labelled: bool = False) -> Iterator[Record]:

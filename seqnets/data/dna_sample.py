@@ -12,7 +12,7 @@ START, STOPS = "ATG", ("TAA", "TAG", "TGA")
 
 
 def genome() -> Record:
-    """Genes on both strands, with random bases between. They favour some codons, as real ones do."""
+    """Genes on both strands, which favour some codons, with random bases between them."""
     random = np.random.RandomState(0)
     codons = [x for x in map("".join, itertools.product("ACGT", repeat=3)) if x not in STOPS]
     usage = random.dirichlet(np.full(len(codons), 1.5))

@@ -164,7 +164,11 @@ def _classes(root: Path, paths: Sequence[Path], known: Sequence[str]) -> dict[st
     folders = class_folders.find(root, paths) if root.is_dir() else {}
     keys = set(map(labels.label_key, set(folders.values())))
     if len(keys) > 1 or keys & set(map(labels.label_key, known)):
-        return class_folders.read(root, paths)
+        found = class_folders.read(root, paths)
+        if len(found) > 1 or not all(files.named_parts(path.name) for path in found["train"]):
+            return found
+        located = parts.by_name(root, list(found["train"]))  # as pos/train.fa and pos/test.fa
+        return {part: {x: found["train"][x] for x in own} for part, own in located.items()}
     return {
         part: {path: _file_label(path) for path in own}
         for part, own in parts.by_name(root, paths).items()

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from seqnets.data import bases, tables
+from seqnets.data.delimited import SEPARATORS
 from seqnets.data.labels import label_key
 from seqnets.data.pixel_table import SPREADSHEET_ERROR
 from seqnets.data.tables import Table
@@ -25,7 +26,8 @@ def read(
     path: Path, encoding: str, sequence_column: str | None, label_column: str | None
 ) -> list[tuple[str, np.ndarray, str]]:
     """Each row's place in the file, bases and label."""
-    table, sequence = _table(path, encoding, sequence_column, label_column)
+    table, sequence = _table(path, encoding, f"{SEPARATORS} ", sequence_column, label_column)
+    label: int | None
     if label_column:
         label = table.chosen("--label_column", label_column)
     elif (label := table.named(LABEL_NAMES.split())) is None:
@@ -52,7 +54,7 @@ def read_inputs(
     path: Path, encoding: str, sequence_column: str | None
 ) -> list[tuple[str, np.ndarray]]:
     """Each row's sequence as written, and its bases."""
-    table, sequence = _table(path, encoding, sequence_column)
+    table, sequence = _table(path, encoding, SEPARATORS, sequence_column, None)
     return [
         (cells[sequence], bases.parse(cells[sequence], f"{path}, {table.unit} {number}"))
         for number, cells in table.rows
@@ -60,12 +62,17 @@ def read_inputs(
 
 
 def _table(
-    path: Path, encoding: str, sequence_column: str | None, label_column: str | None = None
+    path: Path,
+    encoding: str,
+    separators: str,
+    sequence_column: str | None,
+    label_column: str | None,
 ) -> tuple[Table, int]:
     """The table below its header, and its column of sequences."""
     names = {*SEQUENCE_NAMES.split(), *LABEL_NAMES.split()}
     names |= {tables.name_key(x) for x in (sequence_column, label_column) if x} - {""}
-    table = tables.read(path, encoding, names.__contains__)
+    table = tables.read(path, encoding, names.__contains__, separators=separators)
+    sequence: int | None
     if sequence_column:
         sequence = table.chosen("--sequence_column", sequence_column)
     elif (sequence := table.named(SEQUENCE_NAMES.split())) is None:

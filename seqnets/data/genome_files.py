@@ -55,10 +55,12 @@ def read(found: Mapping[Path, Format], encoding: str) -> dict[Path, list[Record]
         records[path] = budget.keep(dna_files.read(path, "genbank", encoding, labelled=True), path)
         _check_genes(records[path], path)
     twins = {(path.parent, _name(path)) for path in partners.values()}  # as a.gtf beside a.gff
-    for path in paths["gff"]:
-        own = [fasta for fasta, partner in partners.items() if partner == path]
-        if own or (path.parent, _name(path)) not in twins:
-            records |= _annotated(path, own, encoding, budget)
+    described: dict[Path, list[Path]] = {path: [] for path in paths["gff"]}
+    for fasta, partner in partners.items():
+        described[partner].append(fasta)
+    for path, fastas in described.items():
+        if fastas or (path.parent, _name(path)) not in twins:
+            records |= _annotated(path, fastas, encoding, budget)
         else:
             parts.pass_over([path], "a second annotation")
     return {path: records[path] for path in found if path in records}
@@ -91,12 +93,16 @@ def _partners(fastas: Sequence[Path], gffs: Sequence[Path]) -> dict[Path, Path]:
         named[path.parent, _name(path)].append(path)
     taken = {(path.parent, _name(path)) for path in fastas}
     free = [same[0] for key, same in named.items() if key not in taken]
+    by_name, by_folder = collections.defaultdict(list), collections.defaultdict(list)
+    for path in free:
+        by_name[_name(path)].append(path)
+        by_folder[path.parent].append(path)
     partners = {}
     for path in fastas:
         choices = (
             named.get((path.parent, _name(path)), [])[:1]
-            or [other for other in free if _name(other) == _name(path)]
-            or [other for other in free if other.parent == path.parent]
+            or by_name[_name(path)]
+            or by_folder[path.parent]
             or free
         )
         if len(choices) == 1:

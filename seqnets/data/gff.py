@@ -1,4 +1,4 @@
-"""Coding regions: read from GFF3 or GTF, turned into a label for each base and back, and written."""
+"""Coding regions: in GFF3 and GTF files, and as a label for each base."""
 
 import collections
 import itertools
