@@ -11,13 +11,14 @@ from seqnets.data.splits import SPLIT_SEED
 
 FRAMES, SIDE, DIGIT = 8, 32, 14
 RADII, JITTER = (6, 8), 1  # pixels
-SWING = (0, 1, -1, 2, -2, 3, -3, 4)
 ORDERS = {
     "clockwise": (0, 1, 2, 3, 4, 5, 6, 7),
     "anticlockwise": (0, -1, -2, -3, -4, -5, -6, -7),
-    "widening swing": SWING,
-    "narrowing swing": SWING[::-1],
+    # Played backwards, a swing is a swing from the opposite place, so that can be no class.
+    "swing": (0, 1, -1, 2, -2, 3, -3, 4),
+    "star": (0, 3, 6, 1, 4, 7, 2, 5),
 }
+EITHER_WAY = ("swing", "star")  # these come with their mirror images
 SIZES = {
     "moving_digits": {"train": 8000, "valid": 500, "test": 2000},
     "sample": {"train": 600, "valid": 100, "test": 200},
@@ -41,8 +42,8 @@ def generate(name: str) -> dict[str, Examples]:
 def draw(sprites: np.ndarray, labels: np.ndarray, random: np.random.RandomState) -> np.ndarray:
     """Clips [n, 8, 32, 32, 1]. What is drawn from `random` does not depend on the labels."""
     n = len(labels)
-    swings = np.array(["swing" in name for name in ORDERS])[labels, None]
-    mirror = np.where(swings, random.choice([-1, 1], (n, 1)), 1)
+    either_way = np.isin(list(ORDERS), EITHER_WAY)[labels, None]
+    mirror = np.where(either_way, random.choice([-1, 1], (n, 1)), 1)
     places = np.array(list(ORDERS.values()))[labels] * mirror % FRAMES
     angles = 2 * np.pi * (random.uniform(size=(n, 1)) + places / FRAMES)
     offsets = random.uniform(*RADII, (n, 1)) * np.stack([np.sin(angles), np.cos(angles)])

@@ -18,6 +18,7 @@ PROFILES = {
 }
 MODES = list(PROFILES)
 ALL_KEYS = np.array([np.roll(row, tonic) for row in PROFILES.values() for tonic in range(12)])
+FINAL_BASS = 0.2  # added for keys on the last bass note, which tells a key from its relatives
 LAYOUT = 'as in {"train": [[[60, 64], [], [67]], ...]}: parts, pieces, steps, MIDI pitches'
 
 
@@ -31,9 +32,13 @@ Parts = dict[str, list[Piece]]
 
 def mode(roll: np.ndarray) -> str:
     """Of the key whose profile correlates best with how long each pitch class sounds."""
-    durations = np.bincount((np.arange(midi.KEYS) + midi.LOWEST) % 12, roll.sum(0))
-    standard = (ALL_KEYS - ALL_KEYS.mean(1, keepdims=True)) / ALL_KEYS.std(1, keepdims=True)
-    return MODES[int(np.argmax(standard @ durations)) // 12]
+    classes = (np.arange(midi.KEYS) + midi.LOWEST) % 12
+    durations = np.bincount(classes, roll.sum(0))
+    if not np.ptp(durations):
+        return MODES[0]
+    fits = np.corrcoef(durations, ALL_KEYS)[0, 1:].reshape(len(MODES), 12)
+    fits[:, classes[trimmed(roll)[-1].argmax()]] += FINAL_BASS
+    return MODES[int(fits.max(1).argmax())]
 
 
 def find(path: Path) -> list[Path]:
