@@ -82,7 +82,7 @@ class MusicEncoder:
 
     def describe(self, examples: Examples) -> str:
         keys, names = examples["keys"], ["none", *self.styles]
-        uses = sum(roll.sum(0) for roll in keys)
+        uses = np.sum([roll.sum(0) for roll in keys], 0)
         low, high = map(notes.name, np.flatnonzero(uses)[[0, -1]] + midi.LOWEST)
         counts = np.bincount(examples["style"], minlength=len(names))
         shown = [f"{name} ({n:,})" for name, n in zip(names, counts, strict=True) if n]

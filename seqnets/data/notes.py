@@ -29,7 +29,7 @@ def parse(text: str) -> np.ndarray:
 
 def spell(roll: np.ndarray) -> str:
     """The text that `parse` reads as this roll."""
-    steps = (np.flatnonzero(row) + LOWEST for row in roll)
+    steps = ((np.flatnonzero(row) + LOWEST).tolist() for row in roll)
     return " ".join("+".join(map(name, pitches)) or "-" for pitches in steps)
 
 
