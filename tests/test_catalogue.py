@@ -26,7 +26,23 @@ def zipped():
     return buffer.getvalue()
 
 
+def repacked(kind):
+    """Two clips among strays, in an archive whose own bytes differ from mirror to mirror."""
+    members = {"clips/b.wav": b"b", "clips/a.wav": b"other" if kind == "altered" else b"a"}
+    strays = ["clips/notes.txt", "clips/deep/c.wav", "clips/../../d.wav", r"clips/..\e.wav"]
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.comment = kind.encode()
+        for name, content in (members | dict.fromkeys(strays, CONTENT)).items():
+            archive.writestr(zipfile.ZipInfo(f"inner/{name}"), content)
+    return buffer.getvalue()
+
+
 ARCHIVE = catalogue.Archive("toy.zip", sha256(zipped()), "inner/")
+MANY = dict(
+    files={"clips/*.wav": sha256(f"{sha256(b'a')}  a.wav\n{sha256(b'b')}  b.wav\n".encode())},
+    archive=catalogue.Archive("many.zip", None, "inner/"),
+)
 
 
 @pytest.fixture
@@ -38,7 +54,8 @@ def mirrors(monkeypatch, tmp_path):
         def do_GET(self):
             kind = self.path.split("/")[1]
             asked.append(kind)
-            body = {"toy.zip": zipped(), "a/toy.bin": b"a"}.get(self.path.split("/", 2)[2], CONTENT)
+            bodies = {"toy.zip": zipped(), "many.zip": repacked(kind), "a/toy.bin": b"a"}
+            body = bodies.get(self.path.split("/", 2)[2], CONTENT)
             body = b"<html>Sign in</html>" if kind == "html" else body
             self.send_response(403 if kind == "forbidden" else 200)
             self.send_header("Content-Length", str(len(body)))
@@ -124,6 +141,35 @@ def test_only_the_listed_file_comes_out_of_an_archive(mirrors):
     mirrors("html", "good", archive=ARCHIVE)
     assert [path.read_bytes() for path in catalogue.fetch("toy")] == [CONTENT]
     assert sorted(Path().rglob("*")) == [Path("toy"), Path("toy/toy.bin")]
+
+
+@pytest.mark.parametrize("others", [[], ["toy/clips/.DS_Store", "toy/clips/._a.wav"]])
+def test_an_archive_with_no_checksum_is_judged_by_its_files(mirrors, others):
+    Path("toy/clips").mkdir(parents=True)
+    for other in others:
+        Path(other).touch()
+    mirrors("html", "altered", **MANY)
+    with pytest.raises(UnavailableError, match=r"checksum, wrong checksum.*\n.*put clips/\*\.wav"):
+        catalogue.fetch("toy")
+    assert {path for path in Path().rglob("*") if path.is_file()} == set(map(Path, others))
+
+    asked = mirrors("altered", "good", **MANY)
+    for _ in range(2):
+        assert [path.read_bytes() for path in catalogue.fetch("toy")] == [b"a", b"b"]
+    assert asked == ["html", "altered", "altered", "good"]
+    kept = ["toy", "toy/clips", "toy/clips/a.wav", "toy/clips/b.wav", *others]
+    assert set(Path().rglob("*")) == set(map(Path, kept))
+
+
+@pytest.mark.parametrize("clips", [{"a": b"a"}, {"a": b"a", "b": b"x"}, {"a": b"a", "c": b"b"}])
+def test_a_missing_changed_or_renamed_file_among_many_is_noticed(mirrors, clips):
+    asked = mirrors("good", **MANY)
+    Path("toy/clips").mkdir(parents=True)
+    for name, content in clips.items():
+        Path(f"toy/clips/{name}.wav").write_bytes(content)
+    with pytest.raises(UserError, match="not the published ones"):
+        catalogue.fetch("toy")
+    assert ({path.stem: path.read_bytes() for path in Path().rglob("*.wav")}, asked) == (clips, [])
 
 
 def test_every_checksum_is_the_real_files(real_data):

@@ -28,6 +28,7 @@ SPEAKER = "speaker speaker_id speaker_name spk spk_id client_id 说话人 发音
 PART = "split subset part set 划分"
 START = "offset start start_time begin 开始时间"
 NAMES = set(f"{AUDIO} {TEXT} {SPEAKER}".split())
+LISTS = {".txt", ".list", ".lst"}
 
 
 class Entry(NamedTuple):
@@ -113,7 +114,7 @@ def is_manifest(path: Path, encoding: str, find: Finder) -> bool:
     """Any table is one. Plain text is one if it has a recording and more on one of its lines."""
     if files.suffix(path) in tables.SUFFIXES:
         return True
-    if files.suffix(path) not in {"", ".txt", ".list", ".lst"}:
+    if files.suffix(path) not in LISTS and path.name != "text":  # Kaldi's, unlike its utt2spk
         return False
     rows = [re.split(r"[\s|,;]+", line) for line in _top(path, encoding) if not find(line, path)]
     return any(_names_recordings(cells, path, find) for cells in rows if cells[1:])

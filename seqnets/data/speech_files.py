@@ -33,6 +33,8 @@ def read_parts(
             for path in paths
             for entry in manifests.read(path, encoding, find, audio_column, text_column)
         ]
+        if paths[1:]:
+            _refuse_disagreement(found[part], paths)
     return found if len(found) > 1 else _divided(root, found["train"])
 
 
@@ -57,7 +59,7 @@ def read_inputs(
             raise UserError(f"{root} holds no recordings.")
         parts.pass_over([path for path in everything if not sound.is_recording(path)], "not sound")
         return found
-    if files.suffix(root) not in {"", ".txt", ".list", ".lst", ".scp", *tables.SUFFIXES}:
+    if files.suffix(root) not in {"", *manifests.LISTS, *tables.SUFFIXES}:
         return [root]
     entries = manifests.read(root, encoding, _finder(root), audio_column, text_column, False)
     return [entry.path for entry in entries]
@@ -75,6 +77,17 @@ def spoken_digits(paths: Sequence[Path]) -> Parts:
 
 def _finder(root: Path) -> Finder:
     return Finder(root if root.is_dir() else root.parent)
+
+
+def _refuse_disagreement(entries: Sequence[Entry], paths: Sequence[Path]) -> None:
+    """One of the manifests may list something else, such as speakers or pinyin."""
+    texts: dict[Path, str] = {}
+    for path, text, *_ in entries:
+        if (other := texts.setdefault(path, text)) != text:
+            raise UserError(
+                f"{paths[0]} and the manifests beside it give {path} two transcripts: "
+                f"{other[:40]!r} and {text[:40]!r}. Name one manifest instead of the folder."
+            )
 
 
 def _refuse_lone_recording(path: Path) -> None:
