@@ -1,7 +1,7 @@
 """Finds images and their labels in what a path holds: IDX, NPZ, a pixel table or class folders."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -45,11 +45,12 @@ def read_parts(path: Path, encoding: str) -> dict[str, Part]:
     unlike_classes = [source for source in sources if not _is_class_folder(source)]
     if len(sources) == len(unlike_classes) == 1:
         return read_parts(sources[0], encoding)
-    parts = files.find_parts(unlike_classes)
-    if not parts or ("train" in parts and all(map(_holds_pictures, parts.values()))):
-        return _read_class_folders(path)
+    if not (parts := files.find_parts(unlike_classes)):
+        return _read_class_folders(path, [path])
     if others := [source.name for source in sources if source not in parts.values()]:
         notify(f"Passed over in {path}, as no labelled train, valid or test: {', '.join(others)}.")
+    if "train" in parts and all(map(_holds_pictures, parts.values())):
+        return _read_class_folders(path, parts.values())  # together, they show what is a class
     return read_named_parts(parts, encoding)
 
 
@@ -136,8 +137,8 @@ def _holds_pictures(path: Path) -> bool:
     return path.is_dir() and any(map(pictures.is_picture, files.descendants(path)))
 
 
-def _read_class_folders(folder: Path) -> dict[str, Part]:
-    paths = pictures.find_pictures(folder)
+def _read_class_folders(folder: Path, within: Iterable[Path]) -> dict[str, Part]:
+    paths = [path for inner in within for path in pictures.find_pictures(inner)]
     if not paths:
         raise UserError(f"{folder} holds no pictures, and no files named train and test.")
     found = class_folders.read(folder, paths)

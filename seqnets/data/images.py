@@ -40,7 +40,7 @@ class ImageEncoder(image_sets.PictureEncoder):
         return self.height, self.width, self.channels
 
     def from_picture(self, picture: Picture, labelled: bool = False) -> np.ndarray:
-        return pictures.apply(lambda image: pictures.fit(image, *self.shape), picture)
+        return pictures.fitted(picture, self.shape)
 
     def from_part(self, part: Part) -> np.ndarray:
         if isinstance(part.images, np.ndarray) and part.images.shape[1:] == self.shape:

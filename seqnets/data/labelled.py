@@ -12,6 +12,7 @@ from seqnets.data import (
     parts,
     review_sample,
     tables,
+    tfds,
 )
 from seqnets.data.labels import USUAL_LABELS, label_key, spellings
 from seqnets.messages import UserError, notify
@@ -73,6 +74,9 @@ def load(
         paths = catalogue.fetch(source)
         named = files.find_parts(paths) or {"train": paths[0]}
         found = {part: read(path, "utf-8") for part, path in named.items()}
+    elif tfds.is_named(source):
+        rows = tfds.read_labelled(source, text_column, label_column)
+        found = {part: list(map(Labelled._make, own)) for part, own in rows.items()}
     else:
         path = parts.source_path(source, NAMES)
         found, source = _read_parts(path, encoding, text_column, label_column), str(path)

@@ -24,7 +24,7 @@ MAX_SIDE = 2048  # larger pictures are shrunk by `to_grey`
 SMALL_SIDE = 64  # up to here, a set's own size is kept
 NEARLY_WHITE = 200
 MAX_THREADS = 8  # each may hold a whole photo
-AHEAD = 64
+RUN = 32  # pictures that a thread takes at once, as a task costs as much as a small picture
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -55,7 +55,7 @@ def find_pictures(folder: Path) -> list[Path]:
 def apply(function: Callable[[Image.Image], T], picture: Picture) -> T:
     """What `function` makes of a picture. One that cannot be decoded is named."""
     if isinstance(picture, np.ndarray):
-        return function(Image.fromarray(picture[..., 0] if picture.shape[2] == 1 else picture))
+        return function(Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture))
     try:
         if isinstance(picture, Image.Image):
             return function(picture)
@@ -73,12 +73,14 @@ def apply(function: Callable[[Image.Image], T], picture: Picture) -> T:
 def each(function: Callable[[S], T], pictures: Iterable[S]) -> Iterator[T]:
     """As `map`, in threads, which never run far ahead."""
     remaining = iter(pictures)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-        while batch := list(itertools.islice(remaining, AHEAD)):
+    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    runs = iter(lambda: list(itertools.islice(remaining, RUN)), [])
+    with ThreadPoolExecutor(threads) as pool:
+        while batch := list(itertools.islice(runs, threads)):
             # Threads share the warning filters, and would leave each other's behind.
             with warnings.catch_warnings(action="ignore"):
-                results = list(pool.map(function, batch))
-            yield from results
+                results = list(pool.map(lambda run: list(map(function, run)), batch))
+            yield from itertools.chain(*results)
 
 
 def stack(images: Iterable[np.ndarray], shape: Sequence[int]) -> np.ndarray:
@@ -112,6 +114,10 @@ def fit(image: Image.Image, height: int, width: int, channels: int) -> np.ndarra
     shown = _flattened(ImageOps.exif_transpose(image)).convert("L" if channels == 1 else "RGB")
     resized = shown.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3)
     return np.asarray(resized).reshape(height, width, channels)
+
+
+def fitted(picture: Picture, shape: tuple[int, int, int]) -> np.ndarray:
+    return apply(lambda image: fit(image, *shape), picture)
 
 
 def _flattened(picture: Image.Image) -> Image.Image:

@@ -1,13 +1,13 @@
 """Running text for a language model: Shakespeare, the Penn Treebank, a sample or a user's files."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from seqnets.data import catalogue, files
+from seqnets.data import catalogue, files, tfds
 from seqnets.data.dataset import Dataset, Examples
 from seqnets.data.parts import by_name, source_path
 from seqnets.data.vocabulary import NEWLINE, PATTERNS, UNKNOWN, Unit, Vocabulary, only_text
@@ -82,6 +82,8 @@ def load(
         paths = catalogue.fetch(source)
         named = files.find_parts(paths) or {"train": paths[0]}
         parts = {part: _read([path], "utf-8") for part, path in named.items()}
+    elif tfds.is_named(source):
+        parts = {part: _joined(texts, source) for part, texts in tfds.read_texts(source).items()}
     else:
         path = source_path(source, NAMES)
         located, source = by_name(path, _texts(path)), str(path)
@@ -142,6 +144,16 @@ def _read(paths: Sequence[Path], encoding: str) -> str:
                 pieces.append(piece.replace("\ufeff", ""))
     if not any(piece.strip() for piece in pieces):
         raise UserError(f"{paths[0]} holds no text.")
+    return "".join(pieces)
+
+
+def _joined(texts: Iterable[str], source: str) -> str:
+    """As `_read`, for texts that are not files."""
+    pieces, room = [], MAX_CHARACTERS
+    for text in texts:
+        pieces.append(text if text.endswith("\n") else f"{text}\n")
+        if (room := room - len(pieces[-1])) < 0:
+            raise UserError(f"{source} goes past the limit of {MAX_CHARACTERS:,} characters.")
     return "".join(pieces)
 
 
