@@ -165,11 +165,9 @@ def dataset(
         )
     rows = np.concatenate([stretch.own for stretch in parts["train"]])
     order = next((x.times.order for x in found["train"] if x.times and x.times.order), "")
-    encoder = ForecastEncoder(
-        *(columns, _targets(targets, columns, name), lookback, horizon),
-        *series_values.statistics(rows),
-        *(step.unit, step.size, order),
-    )
+    mean, spread = series_values.statistics(rows)
+    chosen = _targets(targets, columns, name)
+    encoder = ForecastEncoder(columns, chosen, lookback, horizon, mean, spread, *step, order)
     windows = {x: encoder.windows(own, f"the {x} part of {name}") for x, own in parts.items()}
     return Dataset(name, encoder, **windows)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from seqnets.data import numbers, tables, times
 from seqnets.data.time_steps import Times
+from seqnets.messages import notify
 
 DATE_NAMES = "datetime date_time date ds 日期时间 日期 交易日期 年月"
 TIME_NAMES = "timestamp time_stamp time 时间戳 时间 时刻"
@@ -44,6 +45,7 @@ class Sheet:
     table: tables.Table
     layout: Layout
     taken: set[int] = dataclasses.field(default_factory=set)  # the columns that hold no values
+    counted: bool = False  # whether the times may be mere row numbers
 
     @classmethod
     def read(cls, path: Path, encoding: str, layout: Layout, trained: bool) -> "Sheet":
@@ -119,8 +121,12 @@ class Sheet:
             if (index := self.named(names)) is not None and self.name(index) != "T":
                 return index
         first, *others = self.free or [0]
-        is_id = tables.name_key(self.name(first)) in ID_NAMES.split()
-        return first if others and not is_id and self._counts(first) else None
+        key = tables.name_key(self.name(first))
+        has_values = set(others) - {self.named(LABEL_NAMES)}
+        self.counted = bool(has_values) and key not in ID_NAMES.split() and self._counts(first)
+        if self.counted and key not in ("", *COUNTER_NAMES.split()):
+            notify(f"Took {self.name(first)} in {self.table.path} for the time, as it counts up.")
+        return first if self.counted else None
 
     def _counts(self, index: int) -> bool:
         """Whether a column holds whole numbers that rise by a step, in any order of the rows."""

@@ -92,9 +92,12 @@ class Reader:
         self.order = (times and times.order) or self.order
         if self.task == "forecast":
             return {"train": _long(sheet, ids, times, None)}
-        label = self._label_column(sheet, ids, times)
+        if not one_a_row:
+            return {"train": _long(sheet, ids, times, sheet.named(LABEL_NAMES))}
+        timed = times is not None and not sheet.counted
+        label = self._label_column(sheet, ids, timed)
         repeats = ids is not None and len(set(ids)) < len(ids)
-        if one_a_row and not repeats and self._is_wide(sheet, times, label):
+        if not repeats and not timed and self._is_wide(sheet, label):
             return {"train": _wide(sheet, ids, label)}
         return {"train": _long(sheet, ids, times, label)}
 
@@ -118,18 +121,20 @@ class Reader:
             for index, (values, label) in enumerate(zip(x, labels, strict=True))
         ]
 
-    def _label_column(self, sheet: Sheet, ids: list[str] | None, times: Times | None) -> int | None:
+    def _label_column(self, sheet: Sheet, ids: list[str] | None, timed: bool) -> int | None:
         table = sheet.table
         if sheet.layout.label_column:
             return table.chosen("--label_column", sheet.layout.label_column)
         if table.header is None:
-            return None if times else self._unnamed_label(sheet)
+            return None if timed else self._unnamed_label(sheet)
         label = sheet.named(LABEL_NAMES)
-        if label is not None and (ids or self.task or not times):
+        if label is not None and (ids or self.task or not timed):
             return label
         if label is None and (label := sheet.named(TARGET_NAMES)) is not None:
+            if sheet.name(label) in self.columns:  # as in x, y, z
+                return None
             others = [sheet.name(index) for index in sheet.free if index != label]
-            if ids or times:
+            if ids or timed:
                 keys = ids or [""] * len(table.rows)
                 constant = len(set(zip(keys, table.column(label), strict=True))) == len(set(keys))
                 return label if constant and others and (ids or self.task) else None
@@ -139,7 +144,7 @@ class Reader:
 
     def _unnamed_label(self, sheet: Sheet) -> int | None:
         """The first column, as in the UCR archive, or the last if only that holds classes."""
-        free = sheet.free
+        free = sorted(set(sheet.free) & set(sheet.table.filled()))
         if len(self.columns) > 1 or len(free) == self.steps:
             return None
         if len(free) <= (LEAST_WIDE if self.task is None else 2):
@@ -154,16 +159,18 @@ class Reader:
         expected = len(free) == self.steps + 1 if self.columns else self.task
         return free[0] if expected else None
 
-    def _is_wide(self, sheet: Sheet, times: Times | None, label: int | None) -> bool:
+    def _is_wide(self, sheet: Sheet, label: int | None) -> bool:
         """Whether each row is a sequence, with a column for each step."""
         names = [sheet.name(index) for index in sheet.free if index != label]
         if self.columns:
             known = series_values.place_of(self.columns[0], names) is not None
-            several = len(names) > 1 and (not times or _are_steps(names))
+            several = len(names) >= max(min(self.steps, LEAST_WIDE), 2)
             return len(self.columns) == 1 and several and not known
         if label is None or len(set(sheet.table.column(label))) == 1:
             return label is not None and (_are_steps(names) or not sheet.table.header)
-        return not times or _are_steps(names)
+        if sheet.table.header and not _are_steps(names):
+            notify(f"Took each row of {sheet.table.path} for a sequence, as it has no time or id.")
+        return True
 
 
 def class_name(label: str) -> str:
@@ -192,6 +199,8 @@ def _array_labels(y: np.ndarray, count: int, name: str) -> list[tuple[str, ...]]
     if y.shape[:1] != (count,) or y.size == 0 or y.dtype.kind not in "biufSU":
         raise UserError(f"{name} has {count:,} sequences, but y is {y.dtype} {list(y.shape)}.")
     y = y.reshape(count, -1)
+    if (missing := np.flatnonzero((y != y).any(1))).size:
+        raise UserError(f"{name}[{missing[0]}] has the label NaN.")
     if y.dtype.kind == "S":
         y = np.char.decode(y, "utf-8", "replace")
     elif y.dtype.kind != "U":
