@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -238,6 +238,8 @@ def test_a_set_larger_than_the_memory_streams(source, monkeypatch, tmp_path):
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tiff", "a.npz"])
 @settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(place=st.floats(0, 1), damage=st.binary(max_size=8), cut=st.booleans())
+@example(place=0.0625, damage=b"\x01", cut=False)  # in a JPEG's EXIF
+@example(place=0.99609375, damage=b"\x01", cut=False)  # in an archive's index
 def test_a_damaged_file_gives_images_or_a_clear_error(name, place, damage, cut):
     if name == "a.npz":
         save_npz(name, noise(1, 5, 7, 3), [1])

@@ -1,6 +1,7 @@
 """NumPy archives of images and labels, such as Keras's mnist.npz."""
 
 import math
+import tokenize
 import zipfile
 import zlib
 from pathlib import Path
@@ -13,6 +14,7 @@ from seqnets.messages import UserError
 
 INPUT_NAMES = {"x", "images", "image", "inputs", "data"}
 LABEL_NAMES = {"y", "labels", "label", "targets", "target"}
+DAMAGE = (OSError, ValueError, EOFError, RuntimeError, SyntaxError, tokenize.TokenError)
 
 
 def read(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray | None]]:
@@ -21,7 +23,7 @@ def read(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray | None]]:
         with zipfile.ZipFile(path) as archive:
             members = [name for name in archive.namelist() if name.endswith(".npy")]
             arrays = {name.removesuffix(".npy"): _array(archive, name) for name in members}
-    except (ValueError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
+    except (*DAMAGE, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(f"{path} is not a NumPy archive of plain arrays: {error}") from error
     if list(arrays) in (["arr_0"], ["arr_0", "arr_1"]):  # np.savez(path, images, labels)
         arrays = dict(zip("xy", arrays.values(), strict=False))

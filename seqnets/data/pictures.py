@@ -3,6 +3,7 @@
 import io
 import itertools
 import os
+import struct
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ from seqnets.messages import UserError, notify
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
 SUFFIXES |= {".pbm", ".pgm", ".ppm", ".heic", ".heif"}
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
+DAMAGE = (OSError, ValueError, SyntaxError, LookupError, TypeError, struct.error)  # in EXIF too
 MAX_SIDE = 2048  # larger pictures are shrunk by `to_grey`
 SMALL_SIDE = 64  # up to here, a set's own size is kept
 NEARLY_WHITE = 200
@@ -66,7 +68,7 @@ def apply(function: Callable[[Image.Image], T], picture: Picture) -> T:
     except Image.UnidentifiedImageError as error:
         formats = ", ".join(FORMATS)
         raise UserError(f"{name(picture)} is not a picture in one of: {formats}.") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except (*DAMAGE, Image.DecompressionBombError) as error:
         raise UserError(f"{name(picture)} cannot be read as a picture: {error}") from error
 
 

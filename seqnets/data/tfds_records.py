@@ -110,8 +110,9 @@ def _array_records(path: Path) -> Iterator[bytes]:
 def _tf_records(path: Path) -> Iterator[bytes]:
     import tensorflow as tf
 
+    tf.get_logger().setLevel("ERROR")  # it would recommend tf.data
     try:
-        # Unlike tf.data, this starts no runtime, which would claim the GPU's memory.
+        # This reader starts no runtime, which would claim the GPU's memory.
         yield from tf.compat.v1.io.tf_record_iterator(str(path))
     except tf.errors.OpError as error:
         raise _damaged(path, error.message) from error
