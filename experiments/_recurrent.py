@@ -2,8 +2,10 @@
 
 import dataclasses
 
-from seqnets.models import CellName
+from seqnets import ops
+from seqnets.models import CellName, make_cells
 from seqnets.training import TrainConfig, setting
+from seqnets.training.config import Schedule
 
 MAX_HIDDEN = 16_384
 
@@ -13,3 +15,21 @@ class RecurrentConfig(TrainConfig):
     cell: CellName = setting("lstm", "The recurrent cell.", scope="model")
     hidden: int = setting(128, "Units in each layer.", scope="model", least=1, below=MAX_HIDDEN)
     layers: int = setting(1, "Layers, one above another.", scope="model", least=1, below=100)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TunedConfig(RecurrentConfig):
+    """The recipe that suits music, sound, bases, frames and readings alike."""
+
+    cell: CellName = "gru"
+    batch_size: int = 32
+    learning_rate: float = 0.005
+    schedule: Schedule = "linear"
+    warmup: float = 0.05
+    weight_decay: float = 0.1
+    clip_norm: float = 1.0
+
+    dropout: float = setting(0.0, "Share dropped after each layer.", least=0, below=1)
+
+    def stack(self, bidirectional: bool = False) -> ops.Stack:
+        return ops.Stack(make_cells(self.cell, self.hidden, self.layers), bidirectional, self.dropout)

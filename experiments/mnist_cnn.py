@@ -11,12 +11,11 @@ import dataclasses
 import functools
 from typing import Any, ClassVar, Literal, cast
 
+from experiments import _images
 from seqnets import models, ops
 from seqnets.data import digits
 from seqnets.data.dataset import Examples
 from seqnets.messages import UserError
-from seqnets.report import images as figures
-from seqnets.report.labels import confusion
 from seqnets.report.sections import Section
 from seqnets.tasks.classification import Classification
 from seqnets.training import Experiment, Run, TrainConfig, setting
@@ -103,18 +102,10 @@ def build(config: Config, encoder: digits.DigitEncoder) -> Classification:
 
 
 def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[Section]:
-    images, labels, probabilities = examples["inputs"], examples["labels"], outputs["probabilities"]
-    names, predictions = cast(Classification, run.task).labels, probabilities.argmax(1)
-    print("predicted", *(names[label] for label in predictions[:10]))
-    print("true     ", *(names[label] for label in labels[:10]))
-    maps = models.feature_maps(run.model, run.variables, run.task.inputs({"inputs": images[:1]}))
-    return [
-        figures.samples(images, labels, names),
-        confusion(labels, predictions, names),
-        figures.worst_mistakes(images, labels, probabilities, names),
-        figures.filters(run.variables["params"], images.shape[1:]),
-        *([figures.feature_maps(images[0], maps)] if maps else []),
-    ]
+    names = cast(Classification, run.task).labels
+    print("predicted", *(names[label] for label in outputs["probabilities"][:10].argmax(1)))
+    print("true     ", *(names[label] for label in examples["labels"][:10]))
+    return _images.illustrate(run, examples, outputs)
 
 
 EXPERIMENT = Experiment(

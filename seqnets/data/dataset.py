@@ -59,7 +59,7 @@ class Dataset:
         digest = hashlib.sha256(json.dumps(dataclasses.asdict(self.encoder)).encode())
         for part, examples in (*self.parts.items(), ("pretrained", self.pretrained)):
             for name, values in sorted(examples.items()):
-                for array in _arrays(values):
+                for array in map(np.atleast_1d, _arrays(values)):
                     digest.update(f"{part} {name} {array.dtype} {array.shape}".encode())
                     for piece in spool.pieces(array):
                         digest.update(np.ascontiguousarray(array[piece]).data)

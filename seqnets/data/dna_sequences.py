@@ -30,7 +30,7 @@ class SequenceEncoder:
     """Examples have ragged "bases", and "labels" as their place in `labels`."""
 
     labels: list[str]
-    longest: int  # in training; longer inputs are still read whole
+    aligned: int  # the length that all training sequences share, or 0; any length can be read
 
     def examples(self, rows: Sequence[Labelled]) -> Examples:
         places = [row.place for row in rows]
@@ -141,7 +141,8 @@ def dataset(name: str, found: dict[str, list[Labelled]], valid_fraction: float) 
     names = labels.classes((row.label for rows in found.values() for row in rows), name)
     _note_overlap(found)
     found = parts.split(found, valid_fraction, _either_strand, lambda x: labels.label_key(x.label))
-    encoder = SequenceEncoder(names, max(len(row.bases) for row in found["train"]))
+    first, *others = {len(row.bases) for row in found["train"]}
+    encoder = SequenceEncoder(names, 0 if others else first)
     return Dataset(name, encoder, **{part: encoder.examples(x) for part, x in found.items()})
 
 

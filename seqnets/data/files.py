@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import itertools
 import os
 import re
 import zlib
@@ -34,6 +35,18 @@ def existing(path: str | Path, beside: Path | None = None) -> Path:
             if form and os.path.exists(found):  # noqa: PTH110 (Path's raises on a long name)
                 return found
     raise UserError(f"{text[:200]} does not exist.")
+
+
+def create(path: str | Path, content: bytes) -> Path:
+    """Writes a new file: name.mid or, if that exists, name-2.mid and so on."""
+    wanted = Path(path).expanduser()
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count(1):
+        free = wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}")
+        with contextlib.suppress(FileExistsError), free.open("xb") as stream:
+            stream.write(content)
+            break
+    return free
 
 
 def natural_order(name: str) -> list[Any]:

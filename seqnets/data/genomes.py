@@ -14,9 +14,9 @@ from seqnets.data.splits import TEST_FRACTION
 from seqnets.messages import UserError
 
 LABELS = ("non-coding", "forward", "reverse")
-WINDOW, MARGIN = 3072, 384
+WINDOW, MARGIN = 1536, 192
 UNSCORED = -1
-MAX_WINDOWS = 500_000  # however short a record is, it takes a whole one
+MAX_WINDOWS = 1_000_000  # however short a record is, it takes a whole one
 
 
 @dataclasses.dataclass(frozen=True)

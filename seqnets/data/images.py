@@ -59,20 +59,20 @@ def load(
     valid_fraction: float,
     encoding: str,
     *,
-    size: int | None = None,
+    size: int | tuple[int, int] | None = None,
     channels: int | None = None,
 ) -> Dataset:
     """`source` is one of `NAMES`, "sample", "tfds:NAME" or a path.
 
     Unless told, images keep a size that they share if it is small, and stay grey if all are.
     """
-    if size is not None and not 1 <= size <= MAX_SIZE:
+    if isinstance(size, int) and not 1 <= size <= MAX_SIZE:
         raise UserError(f"The images' size must be from 1 to {MAX_SIZE:,}, not {size}.")
     if channels not in (None, 1, 3):
         raise UserError(f"Images have 1 channel (grey) or 3 (colour), not {channels}.")
     source, parts = image_sets.read(source, NAMES, encoding)
     labels = image_sets.classes(parts, source)
-    height, width = (size, size) if size else _own_size(parts.values())
+    height, width = (size, size) if isinstance(size, int) else size or _own_size(parts.values())
     channels = channels or (1 if all(map(_is_grey, parts.values())) else 3)
     encoder = ImageEncoder(labels, height, width, channels, mean=[], spread=[])
     examples = image_sets.split(parts, encoder, valid_fraction)

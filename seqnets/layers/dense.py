@@ -5,7 +5,7 @@ from collections.abc import Callable
 import flax.linen as nn
 from jax import Array
 
-from seqnets.ops.products import affine
+from seqnets.ops.products import affine, matmul
 
 
 class Dense(nn.Module):
@@ -13,8 +13,12 @@ class Dense(nn.Module):
 
     features: int
     kernel_init: Callable[..., Array] = nn.initializers.lecun_uniform()
+    use_bias: bool = True
+    bias_init: Callable[..., Array] = nn.initializers.zeros
 
     @nn.compact
     def __call__(self, values: Array) -> Array:
         kernel = self.param("kernel", self.kernel_init, (values.shape[-1], self.features))
-        return affine(values, kernel, self.param("bias", nn.initializers.zeros, (self.features,)))
+        if not self.use_bias:
+            return matmul(values, kernel)
+        return affine(values, kernel, self.param("bias", self.bias_init, (self.features,)))

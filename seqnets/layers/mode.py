@@ -29,6 +29,14 @@ class Mode:
             raise ValueError(f"{name} needs Mode(keys=jax.random.split(key, batch)) to train.")
         return fold_keys(self.keys, zlib.crc32(name.encode()))
 
+    def repeat(self, times: int) -> "Mode":
+        """For a batch in which each example has become `times` consecutive rows."""
+        keys, weights = self.keys, self.weights
+        if keys is not None:
+            keys = jax.vmap(lambda key: jax.random.split(key, times))(keys).reshape(-1)
+        weights = None if weights is None else weights.repeat(times)
+        return dataclasses.replace(self, keys=keys, weights=weights)
+
     def total(self, values: Tree) -> Tree:
         """Sums over devices. Small arrays go as one vector: CPU devices meet once for each."""
         if self.axis is None or lax.axis_size(self.axis) == 1:

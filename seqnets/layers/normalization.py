@@ -5,7 +5,6 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from seqnets.layers.mode import Mode
-from seqnets.ops.masking import choose
 
 
 class BatchNorm(nn.Module):
@@ -28,23 +27,23 @@ class BatchNorm(nn.Module):
         running_variance = self.variable("stats", "variance", jnp.ones, channels)
         seen = self.variable("stats", "seen", jnp.zeros, ())
 
+        # With the batch beside the channels, a convolution's output is read as it lies.
+        values = jnp.moveaxis(values, 0, -2)
         mean, variance = running_mean.value, running_variance.value
         if mode.training:
-            real = jnp.ones(len(values), bool) if mode.weights is None else mode.weights > 0
-            values = choose(real, values, 0)
+            real = jnp.ones(values.shape[-2], bool) if mode.weights is None else mode.weights > 0
+            values = jnp.where(lax.broadcast_to_rank(real[:, None], values.ndim), values, 0)
             count, mean, variance = _moments(values, real, mode)
             seen.value = self.momentum * seen.value + count
             running_mean.value += count / seen.value * (mean - running_mean.value)
             running_variance.value += count / seen.value * (variance - running_variance.value)
         gain = scale * lax.rsqrt(variance + self.epsilon)
-        return values * lax.broadcast_to_rank(gain, values.ndim) + lax.broadcast_to_rank(
-            bias - mean * gain, values.ndim
-        )
+        gain, shift = (lax.broadcast_to_rank(x, values.ndim) for x in (gain, bias - mean * gain))
+        return jnp.moveaxis(values * gain + shift, -2, 0)
 
 
 def _moments(values: Array, real: Array, mode: Mode) -> tuple[Array, Array, Array]:
-    # Summing over places first reads the convolutions' output in the order in which it lies.
-    rows = jnp.moveaxis(values, 0, -2).reshape(-1, len(values), values.shape[-1])
+    rows = values.reshape(-1, *values.shape[-2:])
     sums, squares = (x.sum(0).sum(0) for x in (rows, rows * rows))
     count, sums, squares = mode.total((real.sum(dtype=jnp.float32) * len(rows), sums, squares))
     mean = sums / count

@@ -3,7 +3,7 @@
 The last layer is always named "head", which lets fine-tuning swap it for other classes.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import flax.linen as nn
@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from seqnets.layers import INFERENCE, BatchNorm, Conv, Dropout, Mode, Pool
+from seqnets.layers import INFERENCE, BatchNorm, Conv, Dense, Dropout, Mode, Pool
 
 DENSE_INIT = nn.initializers.lecun_uniform()
 
@@ -46,22 +46,10 @@ class CNN(nn.Module):
 
     @nn.compact
     def __call__(self, images: Array, mode: Mode = INFERENCE) -> Array:
-        maps, number = images, 0
-        for stage, features in enumerate(self.channels):
-            for remaining in reversed(range(self.depth if stage else 1)):
-                number += 1
-                pool = 2 if remaining == 0 and min(maps.shape[1:3]) > 1 else None
-                maps = Conv(
-                    features,
-                    self.kernel_size,
-                    max_pool=pool,
-                    use_bias=not self.batch_norm,
-                    name=f"conv{number}",
-                )(maps)
-                if self.batch_norm:
-                    maps = BatchNorm(name=f"conv{number}_norm")(maps, mode)
-                maps = nn.relu(maps)
-                self.sow("intermediates", "feature_maps", maps)
+        maps = images
+        shape = self.channels, self.kernel_size, self.depth, self.batch_norm
+        for maps in convolution_stages(images, mode, *shape):
+            self.sow("intermediates", "feature_maps", maps)
         return _dense_layers(maps, mode, self.hidden, self.classes, self.batch_norm, self.dropout)
 
 
@@ -90,6 +78,40 @@ class LeNet5(nn.Module):
         )
 
 
+class AlexNet(nn.Module):
+    """Krizhevsky et al. 2012 in one tower, with no local response normalisation.
+
+    The defaults on 227×227 images are the paper's sizes. Images under 67 pixels are too small for
+    its 11×11 kernels with stride 4, and get 3×3 kernels with stride 1.
+    """
+
+    classes: int
+    width: int = 96  # of the first layer; the others keep their proportions
+    batch_norm: bool = False
+    dropout: float = 0.5
+
+    @nn.compact
+    def __call__(self, images: Array, mode: Mode = INFERENCE) -> Array:
+        large = min(images.shape[1:3]) >= 67
+        layers = [(96, 11 if large else 3), (256, 5), (384, 3), (384, 3), (256, 3)]
+        maps = images
+        for number, (features, size) in enumerate(layers, 1):
+            stride, padding = (4, 0) if size == 11 else (1, size // 2)
+            features = -(-features * self.width // 96)
+            maps = Conv(features, size, stride, padding, name=f"conv{number}")(maps)
+            if number in {1, 2, 5} and min(maps.shape[1:3]) > 1:
+                maps = Pool("max", 3 if large else 2, 2, name=f"pool{number}")(maps)
+            if self.batch_norm:
+                maps = BatchNorm(name=f"conv{number}_norm")(maps, mode)
+            maps = nn.relu(maps)
+            self.sow("intermediates", "feature_maps", maps)
+        values = maps.reshape(len(maps), -1)
+        for number in (1, 2):
+            values = Dense(4096 * self.width // 96, name=f"dense{number}")(values)
+            values = Dropout(self.dropout)(nn.relu(values), mode)
+        return Dense(self.classes, nn.initializers.zeros, name="head")(values)
+
+
 def feature_maps(model: nn.Module, variables: Mapping[str, Any], images: Array) -> Sequence[Array]:
     """What each convolutional layer passes on, first to last."""
 
@@ -98,6 +120,26 @@ def feature_maps(model: nn.Module, variables: Mapping[str, Any], images: Array) 
         return captured.get("intermediates", {}).get("feature_maps", ())
 
     return jax.jit(capture)(variables, images)
+
+
+def convolution_stages(
+    maps: Array,
+    mode: Mode,
+    channels: Sequence[int],
+    kernel_size: int,
+    depth: int = 1,
+    batch_norm: bool = False,
+) -> Iterator[Array]:
+    """Adds `CNN`'s convolutions to the calling module, and gives the output of each."""
+    number = 0
+    for stage, features in enumerate(channels):
+        for remaining in reversed(range(depth if stage else 1)):
+            number += 1
+            name, pool = f"conv{number}", 2 if not remaining and min(maps.shape[1:3]) > 1 else None
+            maps = Conv(features, kernel_size, max_pool=pool, use_bias=not batch_norm, name=name)(maps)
+            if batch_norm:
+                maps = BatchNorm(name=f"{name}_norm")(maps, mode)
+            yield (maps := nn.relu(maps))
 
 
 def _dense_layers(

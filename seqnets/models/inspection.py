@@ -1,4 +1,4 @@
-"""Looking inside a model of sequences."""
+"""Looking inside a model."""
 
 import functools
 from collections.abc import Mapping
@@ -7,8 +7,11 @@ from typing import Any
 import flax.linen as nn
 import jax
 import numpy as np
+import optax
 from flax.traverse_util import flatten_dict
 from jax import Array
+
+from seqnets.layers import Mode, summarize
 
 
 def traces(model: nn.Module, variables: Mapping[str, Any], inputs: Any) -> dict[str, Any]:
@@ -36,3 +39,29 @@ def gradient_reach(
 @functools.partial(jax.jit, static_argnames="model")
 def _input_gradients(model: Any, variables: Mapping[str, Any], inputs: Array) -> Array:
     return jax.grad(lambda inputs: model.apply(variables, inputs).sum())(inputs)
+
+
+def layer_gradients(
+    model: nn.Module, variables: Mapping[str, Any], inputs: Array, labels: Array
+) -> dict[str, float]:
+    """The norm of a classifier's gradient for each kernel in one training step, first to last."""
+    gradients = flatten_dict(_loss_gradients(model, variables, inputs, labels), sep="/")
+    names = [layer.name for layer in summarize(model, inputs).layers]
+    return {
+        name: float(np.linalg.norm(np.asarray(gradients[f"{name}/kernel"], np.float64)))
+        for name in names
+        if f"{name}/kernel" in gradients
+    }
+
+
+# It runs once or twice, so compiling takes longer than running.
+@functools.partial(
+    jax.jit, static_argnames="model", compiler_options={"xla_backend_optimization_level": 0}
+)
+def _loss_gradients(model: Any, variables: Mapping[str, Any], inputs: Array, labels: Array) -> Any:
+    def loss(params: Any) -> Array:
+        mode = Mode(True, jax.random.split(jax.random.key(0), len(inputs)))
+        logits, _ = model.apply({**variables, "params": params}, inputs, mode, mutable="stats")
+        return optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean()
+
+    return jax.grad(loss)(variables["params"])

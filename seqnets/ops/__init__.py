@@ -5,7 +5,7 @@ Sequences are [batch, time, features].
 """
 
 from seqnets.ops.attention import Attention, attend, attention_mask
-from seqnets.ops.augmentation import Distortion, distort
+from seqnets.ops.augmentation import Distortion, distort, jitter
 from seqnets.ops.cells import GRU, LSTM, Cell, Elman, Jordan, LSTMState, Step
 from seqnets.ops.convolution import conv2d, conv2d_max_pool
 from seqnets.ops.crf import Chain, crf_loss, viterbi
@@ -38,6 +38,7 @@ __all__ = [
     "conv2d_max_pool",
     "crf_loss",
     "distort",
+    "jitter",
     "max_pool",
     "mean_pool",
     "min_pool",

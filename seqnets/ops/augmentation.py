@@ -1,12 +1,14 @@
-"""Random changes of an image that keep its label."""
+"""Random changes of an image or a sound that keep its label."""
 
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.scipy.ndimage import map_coordinates
+
+from seqnets.ops.masking import choose
 
 
 class Distortion(NamedTuple):
@@ -31,3 +33,45 @@ def distort(key: Array, image: Array, limits: Distortion) -> Array:
         jnp.sin(angle) * y + jnp.cos(angle) * x + centre[1] + across * limits.shift,
     ]
     return jax.vmap(lambda plane: map_coordinates(plane, sources, order=1), 2, 2)(image)
+
+
+def jitter(key: Array, images: Array, shift: float, flip: bool = False, erase: float = 0) -> Array:
+    """Moves one image, or all frames [..., height, width, channels] of a clip alike.
+
+    It moves by whole pixels, up to the share `shift` of each side, repeating the edge. With `flip`
+    half are mirrored. Half lose a square to zeros, whose side is the share `erase` of theirs.
+    """
+    down, across, mirrored, erased, *centre = jax.random.uniform(key, (6,))
+    for axis, draw in ((-3, down), (-2, across)):
+        size = images.shape[axis]
+        most = round(shift * size)
+        places = jnp.arange(size) + jnp.floor(draw * (2 * most + 1)).astype(int) - most
+        if flip and axis == -2:
+            places = jnp.where(mirrored < 0.5, places[::-1], places)
+        images = jnp.take(images, places, axis, mode="clip")
+    if not erase:
+        return images
+    rows, columns = (
+        jnp.abs((jnp.arange(size) + 0.5) / size - middle) < erase / 2
+        for size, middle in zip(images.shape[-3:-1], centre, strict=True)
+    )
+    square = rows[:, None, None] & columns[None, :, None] & (erased < 0.5)
+    return jnp.where(lax.broadcast_to_rank(square, images.ndim), 0, images)
+
+
+def vary_spectra(key: Array, frames: Array, amount: float = 1.0) -> Array:
+    """Standardised log-mel frames [steps, ..., bands], as another voice and microphone might give.
+
+    The bands move by up to two places, get a smooth gain, and lose a range and a few steps to
+    zeros (SpecAugment, Park et al. 2019).
+    """
+    steps, bands = frames.shape[0], frames.shape[-1]
+    draws = jax.random.uniform(key, (7 + steps,), minval=-1, maxval=1)
+    shift, stretch, centre, width, *gains = draws[:7]
+    places = jnp.linspace(0, 1, bands)
+    sources = (places + amount * (0.02 * shift + 0.05 * stretch * places)).clip(0, 1)
+    mixing = jnp.maximum(1 - (bands - 1) * jnp.abs(places[:, None] - sources[None]), 0)
+    tone = sum(0.3 * amount * gain * jnp.cos(n * jnp.pi * places) for n, gain in enumerate(gains))
+    kept = jnp.abs(places - jnp.abs(centre)) > 0.1 * amount * jnp.abs(width)
+    tone, kept = (lax.broadcast_to_rank(x, frames.ndim) for x in (tone, kept))
+    return choose(jnp.abs(draws[7:]) > 0.08 * amount, (frames @ mixing + tone) * kept, 0)

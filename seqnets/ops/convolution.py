@@ -59,16 +59,19 @@ def cpu_method(sliding: Sliding, batch: int, inputs: int, outputs: int, dtype: j
     if dtype != jnp.float32 or batch == 0:
         return "direct"
     taps, places = math.prod(sliding.window), math.prod(sliding.output)
-    if sliding.stride == (1, 1):
+    thin, batched = inputs <= patches.THIN, batch >= 8
+    if sliding.stride == (1, 1) and taps > 1:
         multiplications, values = spectral.cost(sliding, batch, inputs, outputs)
         saving = batch * places * taps * inputs * outputs / multiplications
-        if saving >= 1.25 and values <= MAX_SCRATCH_VALUES:
+        # Its products run so much quicker than `lax.conv` that it wins even with more arithmetic.
+        if saving >= (0.4 if batched and not thin else 1.25) and values <= MAX_SCRATCH_VALUES:
             return "spectral"
     gathered = batch * places * taps * inputs
-    thin = inputs <= 3 and gathered <= MAX_SCRATCH_VALUES // 2
+    if taps == 1 or (thin and gathered <= MAX_SCRATCH_VALUES // 2):
+        return "patches"
     # No quicker on its own, but it lets the trainer put many steps in one call.
-    small = batch >= 8 and gathered <= MAX_SCRATCH_VALUES // 8
-    return "patches" if thin or small else "direct"
+    room = MAX_SCRATCH_VALUES // (8 if sliding.stride == (1, 1) else 1)
+    return "patches" if batched and gathered <= room else "direct"
 
 
 def _prepare(

@@ -4,11 +4,18 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from seqnets.ops.pooling import first_max
+from seqnets.ops.products import matmul
 from seqnets.ops.windows import Pair, Sliding
+
+THIN = 3  # with so few channels, patches are gathered with the batch last
 
 
 def convolve(images: Array, kernel: Array, sliding: Sliding) -> Array:
-    return _as_images(_product(images, kernel, sliding, sliding.output), sliding.output)
+    if images.shape[3] <= THIN:
+        return _as_images(_product(images, kernel, sliding, sliding.output), sliding.output)
+    seen = _taps(images.transpose(1, 2, 0, 3), sliding)
+    product = matmul(lax.collapse(jnp.concatenate(seen, 3), 0, 3), lax.collapse(kernel, 0, 3))
+    return _as_images(product, sliding.output)
 
 
 def convolve_and_pool(images: Array, kernel: Array, sliding: Sliding, pool: Pair) -> Array:
@@ -38,6 +45,24 @@ def _product(images: Array, kernel: Array, sliding: Sliding, output: Pair) -> Ar
         patches = _shifts(patches, axis, sliding, output[axis])
     matrix = kernel.reshape(-1, kernel.shape[3])
     return jnp.einsum("pn,pk->nk", patches.reshape(len(matrix), -1), matrix)
+
+
+def _taps(images: Array, sliding: Sliding) -> list[Array]:
+    """What each place of the window sees of [height, width, batch, channels].
+
+    Each axis is split by its stride first, since a strided slice has a slow gradient.
+    """
+    (down, across), (rows, columns) = sliding.stride, sliding.output
+    height, width = rows + (sliding.window[0] - 1) // down, columns + (sliding.window[1] - 1) // across
+    (top, _), (left, _) = sliding.padding
+    bottom, right = height * down - top - images.shape[0], width * across - left - images.shape[1]
+    edges = [(top, bottom, 0), (left, right, 0), (0, 0, 0), (0, 0, 0)]
+    phases = lax.pad(images, images.dtype.type(0), edges).reshape(height, down, width, across, *images.shape[2:])
+    return [
+        phases[y : y + rows, y_phase, x : x + columns, x_phase]
+        for y, y_phase in (divmod(place, down) for place in range(sliding.window[0]))
+        for x, x_phase in (divmod(place, across) for place in range(sliding.window[1]))
+    ]
 
 
 def _as_images(product: Array, output: Pair) -> Array:

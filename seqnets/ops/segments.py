@@ -4,7 +4,7 @@
 sequence in each row is the simplest case: `segments` is then its mask.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,12 @@ from jax import Array, lax
 from seqnets.ops.masking import choose, masked_softmax
 
 Pooling = Literal["sum", "mean", "max"]
+
+
+class Packed(NamedTuple):
+    values: Array  # [batch, time, features]
+    segments: Array
+    present: Array  # [batch, slots]: which of a row's places for a sequence hold one
 
 
 def shifted(values: Array, by: int) -> Array:

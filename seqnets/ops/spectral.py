@@ -39,12 +39,12 @@ def convolve(images: Array, kernel: Array, sliding: Sliding) -> Array:
     points = len(matrices.kernel)
 
     # With batch and channels last, each stage reads the previous one's output as it lies.
-    rows = _each_row(matrices.across, images.transpose(1, 2, 0, 3).reshape(height, width, -1))
-    spectrum = (matrices.down @ rows.reshape(2 * height, -1)).reshape(points, batch, channels)
-    weights = matrices.kernel @ kernel.reshape(matrices.kernel.shape[1], -1)
+    rows = _transform(matrices.across, images.transpose(1, 2, 0, 3).reshape(height, width, -1))
+    spectrum = _transform(matrices.down, rows.reshape(2 * height, -1)).reshape(points, batch, channels)
+    weights = _transform(matrices.kernel, kernel.reshape(matrices.kernel.shape[1], -1))
     product = _mix_channels(spectrum, weights.reshape(points, channels, -1))
-    rows = matrices.back_down @ product.reshape(len(matrices.down), -1)
-    output = _each_row(
+    rows = _transform(matrices.back_down, product.reshape(len(matrices.down), -1))
+    output = _transform(
         matrices.back_across, rows.reshape(sliding.output[0], _periods(sliding)[1], -1)
     )
     return output.reshape(*sliding.output, batch, -1).transpose(2, 0, 1, 3)
@@ -86,9 +86,19 @@ def _mix_channels_jvp(
     return _mix_channels(spectrum, weights), tangent
 
 
-def _each_row(matrix: np.ndarray, rows: Array) -> Array:
-    # A batched product; left to broadcast by itself, `@` would transpose the rows first.
-    return jnp.broadcast_to(matrix, (len(rows), *matrix.shape)) @ rows
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _transform(matrix: np.ndarray, values: Array) -> Array:
+    # For many rows, a batched product; left to broadcast by itself, `@` would transpose them first.
+    return jnp.broadcast_to(matrix, (*values.shape[:-2], *matrix.shape)) @ values
+
+
+@_transform.defjvp
+def _transform_jvp(
+    matrix: np.ndarray, primals: tuple[Array], tangents: tuple[Array]
+) -> tuple[Array, Array]:
+    """Reads a transposed copy of the matrix, so that the gradient is a plain product too."""
+    copies = jnp.broadcast_to(matrix.T, (*primals[0].shape[:-2], *matrix.T.shape))
+    return _transform(matrix, *primals), jnp.einsum("...ji,...jn->...in", copies, *tangents)
 
 
 @functools.lru_cache(maxsize=64)

@@ -4,13 +4,14 @@ The browser sets the text, so any script shows, and a short run pays for no plot
 """
 
 import math
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 Ticks = list[tuple[float, str]]  # places from 0 to 1, and their labels
+Histories = Mapping[str, Sequence[Mapping[str, Any]]]  # each run's lines of metrics.jsonl
 Place = Callable[[np.ndarray], np.ndarray]
 
 
@@ -33,7 +34,7 @@ def line_chart(
     xs, ys = np.array(x, float), np.array(list(series.values()), float)
     known = ys[np.isfinite(ys)]
     low, high = (known.min(), known.max()) if known.size else (0.0, 1.0)
-    place_x, x_ticks = _linear_axis(0, xs.max())
+    place_x, x_ticks = _linear_axis(min(xs.min(), 0), xs.max())
     wide = logarithmic and low > 0 and high > 4 * low
     place_y, y_ticks = (_logarithmic_axis if wide else _linear_axis)(low, high)
     lines = {
@@ -41,6 +42,21 @@ def line_chart(
         for name, values, shown in zip(series, ys, np.isfinite(ys), strict=True)
     }
     return Chart(title, x_label, x_ticks, y_ticks, lines)
+
+
+def over_steps(
+    title: str,
+    histories: Histories,
+    value: Callable[[Mapping[str, Any]], float],
+    logarithmic: bool = False,
+) -> Chart:
+    """One line for each run, of a `value` taken from each line of its metrics."""
+    steps = sorted({line["step"] for lines in histories.values() for line in lines}) or [0]
+    series = {}
+    for name, lines in histories.items():
+        known = {line["step"]: value(line) for line in lines}
+        series[name] = [known.get(step, np.nan) for step in steps]
+    return line_chart(title, "step", steps, series, logarithmic)
 
 
 def _linear_axis(low: float, high: float) -> tuple[Place, Ticks]:

@@ -1,15 +1,13 @@
 """The report's sections on how far back a recurrent network can learn."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from seqnets.data.adding import CHANCE
-from seqnets.report.charts import Chart, line_chart
+from seqnets.report.charts import Chart, Histories, line_chart, over_steps
 from seqnets.report.sections import Section, Table
 
-Histories = Mapping[str, Sequence[Mapping[str, Any]]]  # each run's lines of metrics.jsonl
 Errors = Mapping[str, float | None]  # None for a run that diverged
 Norms = Mapping[str, np.ndarray]  # by distance from the end
 
@@ -87,9 +85,6 @@ def _by_distance(title: str, norms: Norms) -> Chart:
 
 
 def _over_steps(title: str, histories: Histories, key: str) -> Chart:
-    steps = sorted({line["step"] for lines in histories.values() for line in lines}) or [0]
-    series = {}
-    for name, lines in histories.items():
-        known = {x["step"]: x[key]["loss"] if key == "valid" else x[key] for x in lines}
-        series[name] = [known.get(step, np.nan) for step in steps]
-    return line_chart(title, "step", steps, series, logarithmic=True)
+    return over_steps(
+        title, histories, lambda x: x[key]["loss"] if key == "valid" else x[key], logarithmic=True
+    )

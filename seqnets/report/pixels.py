@@ -1,4 +1,4 @@
-"""Arrays as pictures inside the page."""
+"""Arrays as pictures and sounds inside the page."""
 
 import base64
 import io
@@ -20,4 +20,8 @@ def data_url(pixels: np.ndarray) -> str:
     """A PNG from bytes [height, width, 1 or 3]."""
     file = io.BytesIO()
     Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(file, "PNG")
-    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    return embedded(file.getvalue(), "image/png")
+
+
+def embedded(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

@@ -24,6 +24,19 @@ class Gallery(NamedTuple):
     small: bool = False
 
 
+class Strip(NamedTuple):
+    """A picture whose horizontal axis is time or place, stretched to the page's width."""
+
+    source: str  # a data URL
+    title: str = ""
+    height: int = 8  # in lines of text
+    marks: Sequence[tuple[float, str]] = ()  # below it, at places from 0 to 1
+
+
+class Sound(NamedTuple):
+    source: str  # a data URL
+
+
 class Confusion(NamedTuple):
     labels: Sequence[str]
     counts: Sequence[Sequence[int]]
@@ -60,8 +73,11 @@ class Grid(NamedTuple):
     weights: Sequence[Sequence[float]]
 
 
+Figure = Chart | Table | Gallery | Strip | Sound | Confusion | Passage | Heatmap | Marked | Grid
+
+
 @dataclasses.dataclass(frozen=True)
 class Section:
     title: str
     note: str
-    figures: Sequence[Chart | Table | Gallery | Confusion | Passage | Heatmap | Marked | Grid]
+    figures: Sequence[Figure]

@@ -23,9 +23,14 @@ class Classification(Task):
     input_scale: float = 1.0  # lets pixels stay bytes until they reach the device
     augment: Callable[[Array, Array], Array] | None = None  # (key, one input) -> a changed input
     label_smoothing: float = 0.0
+    standard: tuple[Sequence[float], Sequence[float]] | None = None  # each channel's mean and spread
 
     def inputs(self, batch: Batch) -> Array:
-        return batch["inputs"] * np.float32(self.input_scale)
+        values = batch["inputs"] * np.float32(self.input_scale)
+        if self.standard is None:
+            return values
+        mean, spread = (np.array(x, np.float32, ndmin=values.ndim) for x in self.standard)
+        return (values - mean) / spread
 
     def apply(self, variables: Variables, carry: None, batch: Batch, mode: Mode) -> Outcome:
         inputs, labels = self.inputs(batch), batch["labels"]
@@ -40,7 +45,7 @@ class Classification(Task):
             "accuracy": logits.argmax(-1) == labels,
         }
         return Outcome(
-            metrics=example_means(scores, mode),
+            metrics=example_means(scores, mode, batch.get("present")),
             outputs={"probabilities": jax.nn.softmax(logits)},
             stats=changed.get("stats", {}),
             carry=None,

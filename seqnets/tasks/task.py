@@ -87,9 +87,12 @@ class Task(Protocol):
         return []
 
 
-def example_means(scores: Mapping[str, Array], mode: Mode) -> dict[str, Mean]:
-    """Metrics from one score for each example."""
-    weights = jnp.ones(len(scores["loss"])) if mode.weights is None else mode.weights
+def example_means(
+    scores: Mapping[str, Array], mode: Mode, present: Array | None = None
+) -> dict[str, Mean]:
+    """Metrics from one score for each example, or for each slot of a packed batch."""
+    weights = mode.weights if present is None else present.astype(jnp.float32)
+    weights = jnp.ones(len(scores["loss"])) if weights is None else weights
     return {name: Mean((weights * x).sum(), weights.sum()) for name, x in scores.items()}
 
 

@@ -104,6 +104,7 @@ def _result(
             }
             for part in ("valid", "test")
         },
+        "train": {name: m.run and m.history[-1]["train"] for name, m in members.items()},
         **{key: finished[0][key] for key in ("devices", "versions") if finished},
         "data_sha256": {name: result and result["data_sha256"] for name, result in results.items()},
         "seconds": {key: round(value, 3) for key, value in spent.items()},

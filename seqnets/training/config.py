@@ -83,6 +83,7 @@ class TrainConfig(metaclass=_WithImplied):
     """An experiment subclasses this, adds its own settings and may change the defaults."""
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    most_epochs: ClassVar[int] = 2**31  # that --budget comes to, however small the set
 
     data: str | None = setting(
         None, "A catalogue name, a file or folder, or sample (small, offline).", scope="data"

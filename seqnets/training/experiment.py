@@ -164,8 +164,9 @@ def _check_same_kind(origin: TrainConfig, asked: TrainConfig) -> None:
 def _with_pretrained(fresh: Variables, data: Dataset) -> Variables:
     arrays = checkpoints.by_name(fresh)
     for name, values in data.pretrained.items():
-        arrays[name] = np.where(np.isnan(values), arrays[name], values)
-    return checkpoints.fill(fresh, arrays, data.name)
+        fits = name in arrays and arrays[name].shape == values.shape  # or else `fill` names it
+        arrays[name] = np.where(np.isnan(values), arrays[name], values) if fits else values
+    return checkpoints.fill(fresh, arrays, "the pretrained weights")
 
 
 def _inherit(task: Task, fresh: Variables, origin: Run[Any]) -> Variables:

@@ -17,7 +17,8 @@ class Plan(NamedTuple):
 
 def make_plan(config: TrainConfig, steps_per_epoch: int) -> Plan:
     # Counted in steps, so that a small set is trained as long as a large one.
-    epochs = config.epochs or max(round(config.budget / config.batch_size / steps_per_epoch), 1)
+    afforded = round(config.budget / config.batch_size / steps_per_epoch)
+    epochs = config.epochs or min(max(afforded, 1), config.most_epochs)
     steps = epochs * steps_per_epoch
     if config.steps:
         steps = min(config.steps, steps) if config.epochs else config.steps

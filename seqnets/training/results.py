@@ -22,7 +22,7 @@ from seqnets.training.snapshot import Snapshot
 from seqnets.training.trainer import Trainer
 
 LIBRARIES = ("jax", "jaxlib", "flax", "optax", "numpy")
-UNPLOTTED = {"perplexity", "precision", "recall"}  # the loss and F1 say as much
+UNPLOTTED = {"perplexity", "precision", "recall", "last_value_mse"}  # constant, or said by another
 
 
 def write(

@@ -1,0 +1,88 @@
+"""What the experiments on images share."""
+
+import dataclasses
+import functools
+from typing import Any, cast
+
+import flax.linen as nn
+
+from seqnets import models, ops
+from seqnets.data import images
+from seqnets.data.dataset import Dataset, Examples
+from seqnets.messages import UserError
+from seqnets.models.residual import IMAGENET, BlockName, Stem
+from seqnets.report import images as figures
+from seqnets.report.labels import confusion
+from seqnets.report.sections import Section
+from seqnets.tasks.classification import Classification
+from seqnets.training import Run, TrainConfig, setting
+from seqnets.training.config import Schedule
+from seqnets.training.continuation import inherited_encoder
+
+LARGE_SIDE, SMALL_SIDE = 128, 16
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ImageConfig(TrainConfig):
+    schedule: Schedule = "linear"
+
+    size: int | None = setting(
+        None,
+        "Images are resized to this side. Default: their own, if all are alike and at most 64.",
+        scope="model",
+        least=4,
+        below=1025,
+    )
+    width: int = setting(32, "Channels in the first layer.", scope="model", least=1, below=4097)
+    block: BlockName = setting("basic", "resnet: the kind of block.", scope="model")
+    stem: Stem | None = setting(
+        None,
+        "resnet: the first layer keeps the size, halves it or quarters it. Default: by --size.",
+        scope="model",
+    )
+    shift: float = setting(0.0, "Move training images by up to this share.", least=0, below=0.5)
+    flip: bool = setting(False, "Mirror half the training images; wrong for text and arrows.")
+    erase: float = setting(0.0, "Blank a square of this share of the side.", least=0, below=1)
+    label_smoothing: float = setting(0.0, "Share of each target spread evenly.", least=0, below=1)
+
+    def load_images(self, source: str, channels: int | None = None) -> Dataset:
+        """Fine-tuning prepares images as the run that it starts from did."""
+        before = inherited_encoder(self)
+        size = (before["height"], before["width"]) if before else self.size
+        channels = before.get("channels", channels)
+        data = images.load(source, self.valid_fraction, self.encoding, size=size, channels=channels)
+        kept = {name: before[name] for name in ("mean", "spread") if before}
+        return dataclasses.replace(data, encoder=dataclasses.replace(data.encoder, **kept))
+
+    def resnet(
+        self, classes: int, side: int, depth: int, shortcuts: bool, dropout: float = 0.0
+    ) -> models.ResNet:
+        usual = "large" if side >= LARGE_SIDE else "pooled" if side > SMALL_SIDE else "small"
+        options = dict(width=self.width, stem=self.stem or usual, shortcuts=shortcuts, dropout=dropout)
+        if depth in IMAGENET and IMAGENET[depth][0] == self.block:
+            return models.ResNet.imagenet(classes, depth).clone(**options)
+        try:
+            return models.ResNet.of_depth(classes, depth, self.block).clone(**options)
+        except ValueError as error:
+            raise UserError(f"--depth: {error}") from error
+
+    def task(self, model: nn.Module, encoder: images.ImageEncoder) -> Classification:
+        changes = dict(shift=self.shift, flip=self.flip, erase=self.erase)
+        augment = functools.partial(ops.jitter, **changes) if any(changes.values()) else None
+        standard = encoder.mean, encoder.spread
+        return Classification(
+            model, encoder.labels, 1 / 255, augment, self.label_smoothing, standard
+        )
+
+
+def illustrate(run: Run[Any], examples: Examples, outputs: Examples) -> list[Section]:
+    pixels, labels, probabilities = examples["inputs"], examples["labels"], outputs["probabilities"]
+    names = cast(Classification, run.task).labels
+    maps = models.feature_maps(run.model, run.variables, run.task.inputs({"inputs": pixels[:1]}))
+    return [
+        figures.samples(pixels, labels, names),
+        confusion(labels, probabilities.argmax(1), names),
+        figures.worst_mistakes(pixels, labels, probabilities, names),
+        figures.filters(run.variables["params"], pixels.shape[1:]),
+        *([figures.feature_maps(pixels[0], maps)] if maps else []),
+    ]

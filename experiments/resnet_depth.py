@@ -1,0 +1,110 @@
+"""The degradation problem: a deeper plain network has the higher training error, a ResNet not.
+
+python -m experiments.resnet_depth
+python -m experiments.resnet_depth --depth=20,56,110
+"""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import jax
+import numpy as np
+
+from experiments._images import ImageConfig, illustrate
+from seqnets import models
+from seqnets.data.dataset import Dataset, choose, count, take
+from seqnets.data.images import ImageEncoder
+from seqnets.messages import UserError
+from seqnets.report import depth as figures
+from seqnets.report.sections import Section
+from seqnets.tasks.classification import Classification
+from seqnets.training import Comparison, Experiment, Member, setting
+from seqnets.training.config import Schedule
+from seqnets.training.steps import initial_variables
+
+Network = Literal["plain", "residual"]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(ImageConfig):
+    width: int = 6
+    epochs: int | None = 60
+    batch_size: int = 64
+    optimizer: Literal["adam", "sgd", "momentum", "rmsprop"] = "momentum"
+    learning_rate: float = 0.05
+    schedule: Schedule = "cosine"
+    warmup: float = 0.02
+    weight_decay: float = 0.005
+
+    depth: tuple[int, ...] = setting((20, 56), "The depths to compare.", scope="model", below=1203)
+    network: tuple[Network, ...] = setting(("plain", "residual"), "The kinds.", scope="model")
+    examples: int = setting(4000, "How many of the training part to use.", least=1)
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        return dict(examples=1000, epochs=10) if given.get("data") == "sample" else {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.depth or not self.network:
+            raise UserError("--depth and --network each need at least one value.")
+        for depth in self.depth:
+            self.resnet(2, 32, depth, True)  # a wrong depth is refused before any is trained
+
+
+def members(config: Config) -> dict[str, Config]:
+    return {
+        f"{network}-{depth}": dataclasses.replace(config, network=(network,), depth=(depth,))
+        for network in config.network
+        for depth in sorted(config.depth)
+    }
+
+
+def load_data(source: str, config: Config) -> Dataset:
+    data = config.load_images(source)
+
+    def subset(examples: Any, size: int) -> Any:
+        rows = np.random.RandomState(0).permutation(count(examples or {"": ()}))
+        return examples and choose(examples, rows[:size])
+
+    parts = {"train": subset(data.train, config.examples), "valid": subset(data.valid, 500)}
+    return dataclasses.replace(data, **parts)
+
+
+def build(config: Config, encoder: ImageEncoder) -> Classification:
+    side, residual = min(encoder.height, encoder.width), config.network[0] == "residual"
+    return config.task(config.resnet(len(encoder.labels), side, config.depth[0], residual), encoder)
+
+
+def compare(config: Config, trained: Mapping[str, Member[Config]]) -> list[Section]:
+    runs = {name: member.run for name, member in trained.items() if member.run}
+    before, after = {}, {}
+    for name, run in runs.items():
+        batch = take(load_data(str(run.config.data), run.config).train, slice(config.batch_size))
+        fresh = jax.jit(functools.partial(initial_variables, run.task))(jax.random.key(0), batch)
+        inputs = run.task.inputs(batch), batch["labels"]
+        before[name] = models.layer_gradients(run.model, fresh, *inputs)
+        after[name] = models.layer_gradients(run.model, run.variables, *inputs)
+    histories = {name: member.history for name, member in trained.items()}
+    results = {name: run.result for name, run in runs.items()}
+    return [figures.errors(histories, results), figures.gradients(before, after)]
+
+
+EXPERIMENT = Experiment(
+    name="resnet_depth",
+    config=Config,
+    default_data="fashion_mnist",
+    load_data=load_data,
+    encoder=ImageEncoder,
+    build=build,
+    illustrate=illustrate,
+)
+COMPARISON = Comparison(experiment=EXPERIMENT, members=members, illustrate=compare)
+run, load = COMPARISON.run, EXPERIMENT.load
+
+if __name__ == "__main__":
+    from seqnets.cli import main
+
+    main(COMPARISON, __doc__)

@@ -1,0 +1,49 @@
+"""A recurrent forecaster that reads a series in patches (after SegRNN, Lin et al. 2023)."""
+
+from collections.abc import Sequence
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import Array
+
+from seqnets import ops
+from seqnets.layers import INFERENCE, RNN, Dense, Dropout, Mode
+
+
+class Forecaster(nn.Module):
+    """From [batch, lookback, columns] to [batch, horizon, targets].
+
+    The targets share one network, which sees each as its distance from its recent level, so that
+    a drifting series looks like the ones in training. A linear path runs beside the network.
+    """
+
+    stack: ops.Stack
+    horizon: int
+    targets: Sequence[int]  # their places among the columns
+    patch: int = 24  # steps that the recurrent layer reads at once
+    mixed: bool = False  # a target's forecast also reads the other columns
+    dropout: float = 0.0
+
+    @nn.compact
+    def __call__(self, past: Array, mode: Mode = INFERENCE) -> Array:
+        batch, targets, hidden = len(past), list(self.targets), self.stack.cells[0].outputs
+        level = LEVEL(past)
+        rows = (past - level).swapaxes(1, 2)
+        patches = jnp.pad(rows, ((0, 0), (0, 0), (-rows.shape[2] % self.patch, 0)))
+        patches = patches.reshape(*rows.shape[:2], -1, self.patch)
+
+        values = Dense(hidden, name="patch")(patches[:, targets])
+        if self.mixed:
+            together = patches.swapaxes(1, 2).reshape(batch, 1, patches.shape[2], -1)
+            values += Dense(hidden, name="columns")(together)
+        values = nn.relu(values).reshape(-1, *values.shape[2:])
+        last = RNN(self.stack, name="rnn")(values, mode.repeat(len(targets))).last
+        last = Dropout(self.dropout)(last.reshape(batch, len(targets), -1), mode)
+
+        zeros = nn.initializers.zeros
+        change = Dense(self.horizon, zeros, name="head")(last)
+        if LINEAR: change += LINEAR * Dense(self.horizon, zeros, use_bias=False, name="linear")(rows[:, targets])
+        return change.swapaxes(1, 2) + level[..., targets]
+
+LINEAR = 1
+LEVEL = lambda past: past.mean(1, keepdims=True)

@@ -1,0 +1,56 @@
+"""The next steps of a series."""
+
+import dataclasses
+import json
+from typing import Any, Literal
+
+import flax.linen as nn
+import jax.numpy as jnp
+import numpy as np
+
+from seqnets.data.forecasts import ForecastEncoder
+from seqnets.layers import Mode
+from seqnets.tasks.task import Batch, Mean, Outcome, Task, Variables
+
+Loss = Literal["mae", "mse"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Forecasting(Task):
+    """Errors in units of each column's spread in training, beside those of repeating the last
+    value. Missing targets count for nothing.
+    """
+
+    model: nn.Module
+    encoder: ForecastEncoder
+    loss: Loss = "mse"
+
+    def apply(self, variables: Variables, carry: None, batch: Batch, mode: Mode) -> Outcome:
+        past, known = self.inputs(batch), ~jnp.isnan(batch["targets"])
+        truth = jnp.where(known, batch["targets"], 0)
+        forecast: Any = self.model.apply(variables, past, mode)
+        errors = {
+            "mse": jnp.square(forecast - truth),
+            "mae": jnp.abs(forecast - truth),
+            "last_value_mse": jnp.square(past[:, -1:, self.encoder.target_places] - truth),
+        }
+        weights = known * (1.0 if mode.weights is None else mode.weights[:, None, None])
+        metrics = {name: Mean((weights * x).sum(), weights.sum()) for name, x in errors.items()}
+        return Outcome({"loss": metrics[self.loss], **metrics}, {"forecast": forecast}, {}, None)
+
+    def headline(self) -> str:
+        return "mse"
+
+    def decode(self, outputs: Batch) -> list[dict[str, Any]]:
+        """In the columns' own units, with the times of the steps where they are known."""
+        records = []
+        for forecast, times in zip(outputs["forecast"], outputs["times"], strict=True):
+            columns = map(short, self.encoder.restore(forecast).T)
+            record = {"prediction": dict(zip(self.encoder.targets, columns, strict=True))}
+            records.append(record | ({"times": known} if (known := json.loads(times)) else {}))
+        return records
+
+
+def short(values: np.ndarray) -> list[float]:
+    """Without the digits that 32-bit floats only seem to have."""
+    return [float(f"{value:.7g}") for value in values]

@@ -1,0 +1,62 @@
+"""A label for each base of a genome."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from seqnets.data.genomes import LABELS
+from seqnets.layers import Mode
+from seqnets.tasks.task import Batch, Mean, Outcome, Task, Variables
+
+
+@dataclasses.dataclass(frozen=True)
+class GeneFinding(Task):
+    """Most bases code, so the headline is the mean of the labels' F1 and not accuracy."""
+
+    model: nn.Module
+
+    def inputs(self, batch: Batch) -> Array:
+        return batch["bases"]
+
+    def apply(self, variables: Variables, carry: None, batch: Batch, mode: Mode) -> Outcome:
+        logits: Any = self.model.apply(variables, self.inputs(batch), mode)
+        logs, best, labels = jax.nn.log_softmax(logits), logits.argmax(2), batch["labels"]
+        scored = (labels >= 0) * (1.0 if mode.weights is None else mode.weights[:, None])
+        losses = -(jax.nn.one_hot(labels, len(LABELS)) * logs).sum(2)
+        metrics = {
+            name: Mean((scored * values).sum(), scored.sum())
+            for name, values in {"loss": losses, "accuracy": best == labels}.items()
+        }
+        # Bytes, since there are millions of bases.
+        shares = jnp.rint(255 * jnp.exp(logs)).astype(jnp.uint8)
+        return Outcome(metrics, {"label": best.astype(jnp.int8), "shares": shares}, {}, None)
+
+    def corpus_scores(self, outputs: Batch) -> dict[str, Any]:
+        counts = confusion(outputs)
+        f1 = f1_by_label(counts)
+        return {"examples": int(counts.sum()), "macro_f1": float(np.nanmean(f1))}
+
+    def headline(self) -> str:
+        return "macro_f1"
+
+    def shortfall(self, scores: Mapping[str, Any]) -> float:
+        return -scores["macro_f1"]
+
+
+def confusion(outputs: Batch) -> np.ndarray:
+    """Bases by true label, down, and by predicted label, across."""
+    classes = range(len(LABELS))
+    pairs = outputs["labels"] * len(LABELS) + outputs["label"]  # negative where not scored
+    return np.array([[np.count_nonzero(pairs == a * len(LABELS) + b) for b in classes] for a in classes])
+
+
+def f1_by_label(counts: np.ndarray) -> np.ndarray:
+    """NaN for a label that is neither true nor predicted anywhere."""
+    uses = counts.sum(0) + counts.sum(1)
+    return 2 * counts.diagonal() / np.where(uses, uses, np.nan)

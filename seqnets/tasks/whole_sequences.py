@@ -1,0 +1,55 @@
+"""A class or some numbers for each sequence of a packed batch."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import flax.linen as nn
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from seqnets.layers import Mode
+from seqnets.ops.segments import Packed
+from seqnets.tasks.classification import Classification
+from seqnets.tasks.forecasting import short
+from seqnets.tasks.task import Batch, Outcome, Task, Variables, example_means
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Whole(Task):
+    features: Callable[[Batch], Array]  # [rows, width, features]
+    batch_size: int = 1
+
+    def inputs(self, batch: Batch) -> Any:
+        return Packed(self.features(batch), batch["segments"], batch["present"])
+
+    def divisor(self, weight: Array) -> Array:
+        """Long sequences come in batches of few, and must not count for more than others."""
+        return jnp.maximum(weight, self.batch_size)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SequenceClassification(_Whole, Classification):
+    pass
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SequenceRegression(_Whole):
+    """The targets are standardised, so always giving their mean scores about 1."""
+
+    model: nn.Module
+    restore: Callable[[np.ndarray], np.ndarray]  # to the targets' own units
+
+    def apply(self, variables: Variables, carry: None, batch: Batch, mode: Mode) -> Outcome:
+        values: Any = self.model.apply(variables, self.inputs(batch), mode)
+        errors = jnp.square(values - batch["targets"]).mean(2)
+        metrics = example_means({"loss": errors, "mse": errors}, mode, batch.get("present"))
+        return Outcome(metrics, {"prediction": values}, {}, None)
+
+    def headline(self) -> str:
+        return "mse"
+
+    def decode(self, outputs: Batch) -> list[dict[str, Any]]:
+        rows = map(short, self.restore(outputs["prediction"]))
+        return [{"prediction": row if len(row) > 1 else row[0]} for row in rows]
