@@ -3,7 +3,6 @@
 python -m benchmarks.mnist [--rounds=3] [--torch_python=PATH]
 """
 
-import argparse
 import json
 import os
 import subprocess
@@ -16,7 +15,7 @@ from statistics import mean, median
 from typing import NamedTuple
 
 from benchmarks.mnist_steps import CONTENDERS, STEPS
-from benchmarks.turns import ENVIRONMENT, contest, machine
+from benchmarks.turns import ENVIRONMENT, contest, machine, parser
 from seqnets.data import catalogue
 
 
@@ -95,10 +94,9 @@ def single_steps(turns: int, torch_python: str) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help="runs of each whole process")
-    parser.add_argument("--torch_python", default=sys.executable, help="a Python with PyTorch")
-    options = parser.parse_args()
+    flags = parser(__doc__)
+    flags.add_argument("--rounds", type=int, default=3, help="runs of each whole process")
+    options = flags.parse_args()
     catalogue.fetch("mnist")
     print(machine())
     single_steps(5 * options.rounds, options.torch_python)

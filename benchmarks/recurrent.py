@@ -3,9 +3,7 @@
 python -m benchmarks.recurrent [--only=steps,sampling,layers,compiling] [--torch_python=PATH]
 """
 
-import argparse
 import itertools
-import sys
 import time
 from collections.abc import Callable
 from statistics import geometric_mean, median
@@ -13,7 +11,7 @@ from statistics import geometric_mean, median
 import jax
 
 from benchmarks.recurrent_cases import STEPS, TOKENS, TORCH_LAYERS, sequences
-from benchmarks.turns import contest, machine
+from benchmarks.turns import contest, machine, parser
 from seqnets import ops
 
 WORKER = "benchmarks.recurrent_cases"
@@ -85,10 +83,9 @@ if __name__ == "__main__":
     parts: dict[str, Callable[[str], None]] = {
         part.__name__: part for part in (steps, sampling, layers, compiling)
     }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default=",".join(parts))
-    parser.add_argument("--torch_python", default=sys.executable, help="a Python with PyTorch")
-    options = parser.parse_args()
+    flags = parser(__doc__)
+    flags.add_argument("--only", default=",".join(parts))
+    options = flags.parse_args()
     print(machine())
     for name in options.only.split(","):
         parts[name](options.torch_python)

@@ -3,22 +3,16 @@
 python -m benchmarks.tagger [--torch_python=PATH]
 """
 
-import argparse
-import sys
-
-from benchmarks.turns import contest, machine
+from benchmarks.turns import contest, machine, parser
 
 NAMES = ["seqnets", "PyTorch, packed", "PyTorch, equal lengths"]
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--torch_python", default=sys.executable, help="a Python with PyTorch")
+    flags = parser(__doc__)
     print(machine())
     print("\n| Cell | Contender | Epoch, s | × seqnets | Set-up and first epoch, s |")
     print("|---|---|---|---|---|")
-    with contest(
-        "benchmarks.tagger_cases", NAMES, parser.parse_args().torch_python, 5
-    ) as time_case:
+    with contest("benchmarks.tagger_cases", NAMES, flags.parse_args().torch_python, 5) as time_case:
         for cell in ("lstm", "gru"):
             timings = time_case(cell)
             for name, (seconds, set_up) in timings.items():

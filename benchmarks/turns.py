@@ -3,6 +3,7 @@
 All meet the same machine noise, and none shares a thread pool with another.
 """
 
+import argparse
 import contextlib
 import json
 import os
@@ -24,6 +25,12 @@ Work = Callable[[], object]  # does one unit of work and waits for it
 class Timing(NamedTuple):
     seconds: float  # the median for one unit of work
     set_up_seconds: float  # building, compiling and the first call
+
+
+def parser(about: str | None) -> argparse.ArgumentParser:
+    flags = argparse.ArgumentParser(description=about)
+    flags.add_argument("--torch_python", default=sys.executable, help="a Python with PyTorch")
+    return flags
 
 
 def machine() -> str:

@@ -58,7 +58,9 @@ class ImageConfig(TrainConfig):
         self, classes: int, side: int, depth: int, shortcuts: bool, dropout: float = 0.0
     ) -> models.ResNet:
         usual = "large" if side >= LARGE_SIDE else "pooled" if side > SMALL_SIDE else "small"
-        options = dict(width=self.width, stem=self.stem or usual, shortcuts=shortcuts, dropout=dropout)
+        options = dict(
+            width=self.width, stem=self.stem or usual, shortcuts=shortcuts, dropout=dropout
+        )
         if depth in IMAGENET and IMAGENET[depth][0] == self.block:
             return models.ResNet.imagenet(classes, depth).clone(**options)
         try:

@@ -32,4 +32,6 @@ class TunedConfig(RecurrentConfig):
     dropout: float = setting(0.0, "Share dropped after each layer.", least=0, below=1)
 
     def stack(self, bidirectional: bool = False) -> ops.Stack:
-        return ops.Stack(make_cells(self.cell, self.hidden, self.layers), bidirectional, self.dropout)
+        return ops.Stack(
+            make_cells(self.cell, self.hidden, self.layers), bidirectional, self.dropout
+        )

@@ -29,6 +29,8 @@ from seqnets.tasks.task import Task
 from seqnets.tasks.whole_sequences import SequenceClassification
 from seqnets.training import Experiment, Run, setting
 
+MAX_PLACES = 1000  # longer sequences of one length are seldom aligned base by base
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(TunedConfig):
@@ -62,10 +64,10 @@ def build(config: Config, encoder: GenomeEncoder | SequenceEncoder) -> Task:
     model = SignalModel(
         Recurrent(stack),
         outputs=len(encoder.labels),
-        features=FEAT * config.hidden,
-        size=SIZE,
-        places=encoder.aligned * PL,
-        pooling=POOL,
+        features=2 * config.hidden,
+        size=7,
+        places=encoder.aligned if encoder.aligned <= MAX_PLACES else 0,
+        pooling="max",
         dropout=config.dropout,
     )
     return SequenceClassification(
@@ -74,7 +76,7 @@ def build(config: Config, encoder: GenomeEncoder | SequenceEncoder) -> Task:
         features=lambda batch: jax.nn.one_hot(batch["bases"], 4),  # zeros if unknown
         batch_size=config.batch_size,
     )
-FEAT,SIZE,POOL,PL=2,7,"max",1
+
 
 def find_regions(run: Run[Config], windows: Examples) -> list[tuple[str, list[gff.Region]]]:
     records = genomes.stitch(windows, windows["label"], cast(GenomeEncoder, run.encoder).margin)

@@ -23,7 +23,13 @@ from seqnets.tasks.classification import Classification
 from seqnets.training import Experiment, setting
 
 FINE_TUNING = dict(
-    size=224, stem="large", batch_size=32, budget=3000, learning_rate=5e-4, weight_decay=0.01, erase=0.0
+    size=224,
+    stem="large",
+    batch_size=32,
+    budget=3000,
+    learning_rate=5e-4,
+    weight_decay=0.01,
+    erase=0.0,
 )
 LENET_SIDE = 12
 
@@ -58,7 +64,9 @@ class Config(ImageConfig):
 
     @classmethod
     def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        values: dict[str, Any] = dict(budget=12_000, width=16) if given.get("data") == "sample" else {}
+        values: dict[str, Any] = (
+            dict(budget=12_000, width=16) if given.get("data") == "sample" else {}
+        )
         if weights := given.get("weights"):
             values |= FINE_TUNING | {"depth": given.get("depth") or resnets.depth(weights)}
         if (depth := given.get("depth", values.get("depth"))) in IMAGENET:
@@ -72,6 +80,7 @@ class Config(ImageConfig):
         for name in ("depth", "block", "stem", "shortcuts", "weights"):
             if self.model != "resnet" and getattr(self, name) != getattr(Config, name):
                 raise UserError(f"--{name} is for --model=resnet, not {self.model}.")
+        self.resnet(2, 32, self.depth, True)  # a wrong depth is refused before data is read
         if self.weights and self.init_from:
             raise UserError("Give --weights or --init_from, not both.")
 

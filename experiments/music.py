@@ -9,6 +9,7 @@ python -m experiments.music --workdir=RUN --predict=opening.mid --output=longer.
 """
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -33,18 +34,30 @@ class Config(TunedConfig):
     most_epochs: ClassVar[int] = 150
     hidden: int = 256
     batch_size: int = 16
-    budget: int = 35_000
-    dropout: float = 0.3
+    budget: int = 16_000
+    dropout: float = 0.4
+    weight_decay: float = 0.3
 
-    input_dropout: float = setting(0.2, "Share of the inputs dropped.", least=0, below=1)
-    transpose: int = setting(1, "Train on pieces moved by up to so many semitones.", least=0, below=13)
-    steps_per_beat: int | None = setting(None, "The grid for MIDI files. Default: 4.", scope="model")
+    input_dropout: float = setting(0.1, "Share of the inputs dropped.", least=0, below=1)
+    transpose: int = setting(
+        5, "Train on pieces moved by up to so many semitones.", least=0, below=13
+    )
+    steps_per_beat: int | None = setting(
+        None, "The grid for MIDI files. Default: 4.", scope="model"
+    )
     beats: int = setting(32, "How many to compose.", scope="session", least=1, below=10_001)
     temperature: float = setting(0.9, "Lower is tamer.", scope="session", least=0, below=100)
     tempo: float = setting(80, "Beats a minute.", scope="session", least=20, below=400)
     output: str | None = setting(
         "composition.mid", "The file to compose into; numbered if it exists.", scope="session"
     )
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        small = dict(
+            hidden=64, budget=8000, learning_rate=0.01, dropout=0.0, input_dropout=0.0, transpose=0
+        )
+        return small if given.get("data") == "sample" else {}
 
 
 def load_data(source: str, config: Config) -> Dataset:

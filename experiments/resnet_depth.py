@@ -29,14 +29,14 @@ Network = Literal["plain", "residual"]
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(ImageConfig):
-    width: int = 6
-    epochs: int | None = 60
+    size: int | None = 12
+    width: int = 4
+    epochs: int | None = 130
     batch_size: int = 64
-    optimizer: Literal["adam", "sgd", "momentum", "rmsprop"] = "momentum"
-    learning_rate: float = 0.05
+    learning_rate: float = 0.005
     schedule: Schedule = "cosine"
     warmup: float = 0.02
-    weight_decay: float = 0.005
+    weight_decay: float = 0.05
 
     depth: tuple[int, ...] = setting((20, 56), "The depths to compare.", scope="model", below=1203)
     network: tuple[Network, ...] = setting(("plain", "residual"), "The kinds.", scope="model")

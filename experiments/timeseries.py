@@ -41,7 +41,9 @@ class Config(TunedConfig):
         None, "Default: what the data suits.", scope="model"
     )
     bidirectional: bool = setting(False, "Read the given steps backwards too.", scope="model")
-    horizon: int | None = setting(None, "Steps to forecast. Default: by the data.", scope="model", least=1)
+    horizon: int | None = setting(
+        None, "Steps to forecast. Default: by the data.", scope="model", least=1
+    )
     lookback: int | None = setting(None, "Steps that a forecast reads.", scope="model", least=1)
     targets: tuple[str, ...] = setting((), "The columns to forecast. Default: all.", scope="model")
     mixed: bool | None = setting(

@@ -22,6 +22,13 @@ hypothesis.settings.load_profile("seeded")
 REAL_DATA = Path(os.environ.get("SEQNETS_DATA", "no-data")).resolve()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "real_data" in item.fixturenames:
+            item.add_marker("real")
+
+
 @pytest.fixture(autouse=True, scope="session")
 def isolated(tmp_path_factory):
     """No test reads the user's data folder by accident, or reaches beyond this machine."""

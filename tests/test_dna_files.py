@@ -222,10 +222,10 @@ def test_parts_are_contiguous_and_no_window_crosses_a_cut():
         assert [(name, start, start + len(x)) for name, start, x in found] == expected[part]
         assert np.count_nonzero(examples["labels"] >= 0) == sum(len(x) for _, _, x in found)
         for record, (name, start, end) in enumerate(expected[part]):
-            padded = "N" * 384 + whole[name][start:end] + "N" * 3072
+            padded = "N" * genomes.MARGIN + whole[name][start:end] + "N" * genomes.WINDOW
             for row in np.flatnonzero(examples["record"] == record):
                 first = examples["start"][row] - start
-                assert bases.spell(examples["bases"][row]) == padded[first : first + 3072]
+                assert bases.spell(examples["bases"][row]) == padded[first : first + genomes.WINDOW]
     kinds = {name: values.dtype.name for name, values in data.train.items()}
     assert kinds == dict(bases="uint8", labels="int8", name="object") | dict.fromkeys(
         ["record", "start", "length"], "int32"
@@ -305,7 +305,7 @@ def test_every_form_of_classes_gives_the_same_split(saved):
     for name, text in saved.items():
         save(f"set/{name}", text)
     data, clean = load("set", 0.25), load(save("clean.csv", table()), 0.25)
-    assert data.encoder.labels in (["A", "B"], ["0", "1"]) and data.encoder.longest == 22
+    assert data.encoder.labels in (["A", "B"], ["0", "1"]) and data.encoder.aligned == 0
     found = pairs(dataclasses.replace(data, encoder=clean.encoder))
     assert sorted(itertools.chain(*found.values())) == sorted(ROWS)
     assert {k: set(x) for k, x in found.items()} == {k: set(x) for k, x in pairs(clean).items()}

@@ -24,6 +24,10 @@ def data_folder() -> Path:
     ).expanduser()
 
 
+def is_offline() -> bool:
+    return os.environ.get("SEQNETS_OFFLINE", "0").lower() not in {"", "0", "false"}
+
+
 def fetch(name: str) -> list[Path]:
     """The checked files of a catalogue entry, downloaded if need be."""
     entry, folder = CATALOGUE[name], data_folder() / name
@@ -64,7 +68,7 @@ def _listing_digest(digests: Mapping[str, str]) -> str:
 
 
 def _obtain(entry: Entry, folder: Path, file: str) -> None:
-    if os.environ.get("SEQNETS_OFFLINE", "0").lower() not in {"", "0", "false"}:
+    if is_offline():
         raise _unavailable(entry, folder, "SEQNETS_OFFLINE forbids downloads")
     try:
         (folder / file).parent.mkdir(parents=True, exist_ok=True)

@@ -47,7 +47,7 @@ def _prepare_here(name: str, data_dir: str) -> None:
         raise UserError(f"SEQNETS_OFFLINE forbids downloads. Put {url} in {archives}.")
 
     # TFDS has no offline mode: it downloads whatever `manual_dir` lacks.
-    if os.environ.get("SEQNETS_OFFLINE", "0").lower() not in {"", "0", "false"}:
+    if catalogue.is_offline():
         downloader._Downloader.download = refuse
         gcs_utils._is_gcs_disabled = True
     tfds.builder(name, data_dir=data_dir).download_and_prepare(

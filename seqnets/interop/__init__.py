@@ -8,4 +8,12 @@ from seqnets.interop.keras_layers import from_keras, to_keras
 from seqnets.interop.resnets import load_resnet
 from seqnets.interop.torch_modules import from_torch, to_torch
 
-__all__ = ["from_flax", "from_keras", "from_torch", "load_resnet", "to_flax", "to_keras", "to_torch"]
+__all__ = [
+    "from_flax",
+    "from_keras",
+    "from_torch",
+    "load_resnet",
+    "to_flax",
+    "to_keras",
+    "to_torch",
+]

@@ -9,11 +9,13 @@ from jax import Array
 from seqnets import ops
 from seqnets.layers import INFERENCE, RNN, Dense, Dropout, Mode
 
+LINEAR_RATE = 0.2  # with hundreds of correlated inputs, the linear path must learn more slowly
+
 
 class Forecaster(nn.Module):
     """From [batch, lookback, columns] to [batch, horizon, targets].
 
-    The targets share one network, which sees each as its distance from its recent level, so that
+    The targets share one network, which sees each as its distance from its last value, so that
     a drifting series looks like the ones in training. A linear path runs beside the network.
     """
 
@@ -27,7 +29,7 @@ class Forecaster(nn.Module):
     @nn.compact
     def __call__(self, past: Array, mode: Mode = INFERENCE) -> Array:
         batch, targets, hidden = len(past), list(self.targets), self.stack.cells[0].outputs
-        level = LEVEL(past)
+        level = past[:, -1:]
         rows = (past - level).swapaxes(1, 2)
         patches = jnp.pad(rows, ((0, 0), (0, 0), (-rows.shape[2] % self.patch, 0)))
         patches = patches.reshape(*rows.shape[:2], -1, self.patch)
@@ -42,8 +44,5 @@ class Forecaster(nn.Module):
 
         zeros = nn.initializers.zeros
         change = Dense(self.horizon, zeros, name="head")(last)
-        if LINEAR: change += LINEAR * Dense(self.horizon, zeros, use_bias=False, name="linear")(rows[:, targets])
-        return change.swapaxes(1, 2) + level[..., targets]
-
-LINEAR = 1
-LEVEL = lambda past: past.mean(1, keepdims=True)
+        linear = Dense(self.horizon, zeros, use_bias=False, name="linear")(rows[:, targets])
+        return (change + LINEAR_RATE * linear).swapaxes(1, 2) + level[..., targets]

@@ -26,7 +26,9 @@ class GeneFinder(nn.Module):
     @nn.compact
     def __call__(self, bases: Array, mode: Mode = INFERENCE) -> Array:
         batch, length = bases.shape
-        bases = jnp.pad(bases.astype(jnp.int32), ((0, 0), (0, -length % 3)), constant_values=UNKNOWN)
+        bases = jnp.pad(
+            bases.astype(jnp.int32), ((0, 0), (0, -length % 3)), constant_values=UNKNOWN
+        )
         opposite = jnp.where(bases == UNKNOWN, UNKNOWN, 3 - bases)[:, ::-1]
         strands = jnp.stack([bases, opposite], 1).reshape(2 * batch, -1)
         frames = _codons(strands).reshape(2 * batch, -1, 3).swapaxes(1, 2).reshape(6 * batch, -1)

@@ -136,7 +136,9 @@ def convolution_stages(
         for remaining in reversed(range(depth if stage else 1)):
             number += 1
             name, pool = f"conv{number}", 2 if not remaining and min(maps.shape[1:3]) > 1 else None
-            maps = Conv(features, kernel_size, max_pool=pool, use_bias=not batch_norm, name=name)(maps)
+            maps = Conv(features, kernel_size, max_pool=pool, use_bias=not batch_norm, name=name)(
+                maps
+            )
             if batch_norm:
                 maps = BatchNorm(name=f"{name}_norm")(maps, mode)
             yield (maps := nn.relu(maps))

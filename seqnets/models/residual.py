@@ -92,7 +92,9 @@ class ResNet(nn.Module):
         count, left = divmod(depth - 2, each)
         if left or count < stages:
             possible = ", ".join(str(2 + each * (stages + more)) for more in range(3))
-            raise ValueError(f"With {block} blocks, the depth must be {possible}, ...; not {depth}.")
+            raise ValueError(
+                f"With {block} blocks, the depth must be {possible}, ...; not {depth}."
+            )
         blocks = tuple((count + stage) // stages for stage in range(stages))
         return cls(classes, blocks, block=block, **options)
 

@@ -1,7 +1,5 @@
 """A model for sound, readings or bases: vectors in packed rows (see `data.packing`)."""
 
-
-
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
@@ -11,7 +9,6 @@ from seqnets.models.encoders import last_read
 from seqnets.models.text import Pool, Pooling
 from seqnets.ops import segments as packed
 from seqnets.ops.segments import Packed
-
 
 PLACES_INIT = nn.initializers.variance_scaling(1, "fan_out", "uniform")
 

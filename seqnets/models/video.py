@@ -10,7 +10,6 @@ from seqnets import ops
 from seqnets.layers import INFERENCE, RNN, Dense, Dropout, Mode
 from seqnets.models.images import convolution_stages
 
-
 MOTION_GAIN = 4  # movement is faint beside the picture itself
 
 

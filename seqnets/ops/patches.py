@@ -53,11 +53,16 @@ def _taps(images: Array, sliding: Sliding) -> list[Array]:
     Each axis is split by its stride first, since a strided slice has a slow gradient.
     """
     (down, across), (rows, columns) = sliding.stride, sliding.output
-    height, width = rows + (sliding.window[0] - 1) // down, columns + (sliding.window[1] - 1) // across
+    height, width = (
+        rows + (sliding.window[0] - 1) // down,
+        columns + (sliding.window[1] - 1) // across,
+    )
     (top, _), (left, _) = sliding.padding
     bottom, right = height * down - top - images.shape[0], width * across - left - images.shape[1]
     edges = [(top, bottom, 0), (left, right, 0), (0, 0, 0), (0, 0, 0)]
-    phases = lax.pad(images, images.dtype.type(0), edges).reshape(height, down, width, across, *images.shape[2:])
+    phases = lax.pad(images, images.dtype.type(0), edges).reshape(
+        height, down, width, across, *images.shape[2:]
+    )
     return [
         phases[y : y + rows, y_phase, x : x + columns, x_phase]
         for y, y_phase in (divmod(place, down) for place in range(sliding.window[0]))

@@ -40,7 +40,9 @@ def convolve(images: Array, kernel: Array, sliding: Sliding) -> Array:
 
     # With batch and channels last, each stage reads the previous one's output as it lies.
     rows = _transform(matrices.across, images.transpose(1, 2, 0, 3).reshape(height, width, -1))
-    spectrum = _transform(matrices.down, rows.reshape(2 * height, -1)).reshape(points, batch, channels)
+    spectrum = _transform(matrices.down, rows.reshape(2 * height, -1)).reshape(
+        points, batch, channels
+    )
     weights = _transform(matrices.kernel, kernel.reshape(matrices.kernel.shape[1], -1))
     product = _mix_channels(spectrum, weights.reshape(points, channels, -1))
     rows = _transform(matrices.back_down, product.reshape(len(matrices.down), -1))

@@ -20,8 +20,14 @@ def errors(histories: Histories, results: Mapping[str, Mapping[str, Any]]) -> Se
             rows.append([name, "", "diverged", "", ""])
             continue
         result = results[name]
-        scores = lines[-1]["train"], lines[len(lines) * 4 // 5 - 1]["train"], result["test"] or result["valid"]
-        rows.append([name, f"{result['parameters']:,}", *(f"{1 - x['accuracy']:.1%}" for x in scores)])
+        scores = (
+            lines[-1]["train"],
+            lines[len(lines) * 4 // 5 - 1]["train"],
+            result["test"] or result["valid"],
+        )
+        rows.append(
+            [name, f"{result['parameters']:,}", *(f"{1 - x['accuracy']:.1%}" for x in scores)]
+        )
     charts = [
         over_steps(f"{title} error, %", histories, functools.partial(_error, part=part))
         for title, part in (("training", "train"), ("validation", "valid"))
@@ -41,7 +47,9 @@ def gradients(before: Gradients, after: Gradients) -> Section:
         "vanish. In a deep plain network it grows towards the input instead, so that no one "
         "learning rate suits all layers; shortcuts keep it far more even."
     )
-    charts = [_by_layer("before training", before), _by_layer("after training", after)] if before else []
+    charts = (
+        [_by_layer("before training", before), _by_layer("after training", after)] if before else []
+    )
     return Section("Each layer's gradient", note, charts)
 
 
@@ -50,7 +58,10 @@ def _error(line: Mapping[str, Any], part: str) -> float:
 
 
 def _by_layer(title: str, norms: Gradients) -> Chart:
-    main = {name: [x for layer, x in own.items() if "projection" not in layer] for name, own in norms.items()}
+    main = {
+        name: [x for layer, x in own.items() if "projection" not in layer]
+        for name, own in norms.items()
+    }
     deepest = max(map(len, main.values()))
     padded = {name: own + [math.nan] * (deepest - len(own)) for name, own in main.items()}
     return line_chart(title, "layer, from the input", np.arange(deepest) + 1, padded, True)

@@ -45,7 +45,9 @@ def label_scores(windows: Examples) -> Section:
     return Section("Each label", "In the matrix, true labels run down.", figures)
 
 
-def mutations(outputs: Examples, names: Sequence[str], apply: Callable[[Examples], Examples]) -> Section:
+def mutations(
+    outputs: Examples, names: Sequence[str], apply: Callable[[Examples], Examples]
+) -> Section:
     """Shades the bases of one sequence of each class by what hiding them costs."""
     figures = []
     for label in np.unique(outputs["labels"])[:MAX_CLASSES]:
@@ -55,7 +57,9 @@ def mutations(outputs: Examples, names: Sequence[str], apply: Callable[[Examples
         shown = min(len(sequence), MAX_MUTATED)
         variants = np.where(np.eye(shown + 1, len(sequence), -1, bool), bases.UNKNOWN, sequence)
         hidden = Ragged.of(variants.astype(np.uint8).ravel(), [len(sequence)] * len(variants))
-        shares = apply({"bases": hidden, "labels": np.zeros(len(variants), np.int32)})["probabilities"]
+        shares = apply({"bases": hidden, "labels": np.zeros(len(variants), np.int32)})[
+            "probabilities"
+        ]
         odds = np.log(shares[:, label] + 1e-30) - np.log(np.delete(shares, label, 1).sum(1) + 1e-30)
         falls = (odds[0] - odds[1:]) / max(np.abs(odds[0] - odds[1:]).max(), 1)
         words = list(map(Word, bases.spell(sequence[:shown]), falls.tolist()))

@@ -67,7 +67,9 @@ def classes(outputs: Examples, encoder: WholeSeriesEncoder) -> Section:
 
 
 def estimates(outputs: Examples, encoder: WholeSeriesEncoder) -> Section:
-    truths, guesses = (encoder.restore(outputs[x][:MAX_POINTS]).T for x in ("targets", "prediction"))
+    truths, guesses = (
+        encoder.restore(outputs[x][:MAX_POINTS]).T for x in ("targets", "prediction")
+    )
     charts = []
     for number, (truth, guess) in enumerate(zip(truths[:MAX_CHARTS], guesses, strict=False), 1):
         order = np.argsort(truth)

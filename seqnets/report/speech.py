@@ -29,7 +29,8 @@ def alignments(outputs: Examples, heard: Sequence[str], tokens: Sequence[str]) -
     note = (
         "Log-mel spectra as the network gets them, high pitches at the top. Below each, the steps "
         "at which it emits a token; all others are blanks or repeats. CTC is never told where a "
-        f"word lies, so a token may come early or late. At most {MAX_STEPS * STEP_SECONDS:g} s are shown."
+        f"word lies, so a token may come early or late. "
+        f"At most {MAX_STEPS * STEP_SECONDS:g} s are shown."
     )
     return Section("Where each token is emitted", note, strips)
 

@@ -53,7 +53,9 @@ def confusion(outputs: Batch) -> np.ndarray:
     """Bases by true label, down, and by predicted label, across."""
     classes = range(len(LABELS))
     pairs = outputs["labels"] * len(LABELS) + outputs["label"]  # negative where not scored
-    return np.array([[np.count_nonzero(pairs == a * len(LABELS) + b) for b in classes] for a in classes])
+    return np.array(
+        [[np.count_nonzero(pairs == a * len(LABELS) + b) for b in classes] for a in classes]
+    )
 
 
 def f1_by_label(counts: np.ndarray) -> np.ndarray:

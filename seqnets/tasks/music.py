@@ -25,7 +25,7 @@ class NextChord(Task):
 
     model: Any
     styles: Sequence[str] = ()
-    transpose: int = 0  # training moves each row by up to so many semitones
+    transpose: int = 0  # training moves half the rows by up to so many semitones
 
     def inputs(self, batch: Batch) -> tuple[Array, Array, Array]:
         segments = batch["segments"]
@@ -52,8 +52,8 @@ class NextChord(Task):
         return [NamedAxis("style/embedding", 0, ["", *self.styles])]
 
     def _vary(self, key: Array, keys: Array, styles: Array) -> tuple[Array, Array]:
-        draws, most = jax.random.uniform(key, (1 + len(styles),)), self.transpose
-        shift = (draws[0] * (2 * most + 1)).astype(int)
+        draws, most = jax.random.uniform(key, (2 + len(styles),)), self.transpose
+        shift = jnp.where(draws[0] < 0.5, most, (draws[1] * (2 * most + 1)).astype(int))
         padded = jnp.pad(keys, ((0, 0), (most, most)))
         moved = jax.lax.dynamic_slice_in_dim(padded, shift, keys.shape[1], 1)
-        return moved, jnp.where(draws[1:] < UNSTYLED, 0, styles)
+        return moved, jnp.where(draws[2:] < UNSTYLED, 0, styles)

@@ -53,7 +53,9 @@ class Transcription(Task):
         inputs = self.inputs(batch)
         if mode.training and self.augment:
             bands = inputs.values.reshape(*inputs.segments.shape, -1, MELS)
-            varied = jax.vmap(vary_spectra, (0, 0, None))(mode.keys_for("vary"), bands, self.augment)
+            varied = jax.vmap(vary_spectra, (0, 0, None))(
+                mode.keys_for("vary"), bands, self.augment
+            )
             inputs = inputs._replace(values=varied.reshape(inputs.values.shape))
         logits, targets = self.model.apply(variables, inputs, mode), batch["targets"]
         losses = jnp.where(batch["present"][:, 0], packed_ctc(logits, targets, inputs.segments), 0)

@@ -31,7 +31,14 @@ class _Whole(Task):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SequenceClassification(_Whole, Classification):
-    pass
+    def corpus_scores(self, outputs: Batch) -> dict[str, Any]:
+        shares = outputs["probabilities"]
+        given = np.arange(shares.shape[1]) == outputs["labels"][:, None]
+        return {"brier": float(np.square(shares - given).sum(1).mean())}
+
+    def headline(self) -> str:
+        """In a small set, a few confident mistakes would rule the loss."""
+        return "brier"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
