@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqnets.data import files, parts, transcripts
-from seqnets.data.labels import MAX_SHOWN, label_key
+from seqnets.data.labels import label_key
+from seqnets.data.listing import listed
 from seqnets.data.sound import Recording
 from seqnets.data.splits import SPLIT_SEED
 from seqnets.messages import UserError, notify
@@ -91,8 +92,8 @@ def _without(found: Parts, speaker: str) -> Parts:
     if not known:
         raise UserError("--test_speaker needs a manifest with a column named speaker.")
     if not names:
-        shown = [*files.in_natural_order(known)[:MAX_SHOWN], *["..."] * (len(known) > MAX_SHOWN)]
-        raise UserError(f"--test_speaker={speaker} is none of the speakers: {', '.join(shown)}.")
+        shown = listed(files.in_natural_order(known))
+        raise UserError(f"--test_speaker={speaker} is none of the speakers: {shown}.")
     others = {part: [c for c in clips if c.speaker not in names] for part, clips in found.items()}
     if not others["train"]:
         raise UserError(f"--test_speaker={speaker} leaves nobody to train on.")

@@ -75,9 +75,7 @@ class SequenceEncoder:
     ) -> Examples:
         found = dna_files.find(path, encoding)
         rows = read(path, found, encoding, sequence_column, label_column, self.labels)
-        if len(rows) > 1:
-            notify(f"Scoring all parts of {path} together: {', '.join(rows)}.")
-        return self.examples([row for own in rows.values() for row in own])
+        return self.examples(parts.together(path, rows))
 
     def describe(self, examples: Examples) -> str:
         lengths, first = examples["bases"].lengths, next(iter(examples["bases"]))

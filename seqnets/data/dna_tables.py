@@ -27,10 +27,7 @@ def read(
 ) -> list[tuple[str, np.ndarray, str]]:
     """Each row's place in the file, bases and label."""
     table, sequence = _table(path, encoding, f"{SEPARATORS} ", sequence_column, label_column)
-    label: int | None
-    if label_column:
-        label = table.chosen("--label_column", label_column)
-    elif (label := table.named(LABEL_NAMES.split())) is None:
+    if (label := table.given("--label_column", label_column, LABEL_NAMES)) is None:
         label = _plain_label(table, sequence)
     if label is None or label == sequence:
         raise UserError(
@@ -69,13 +66,9 @@ def _table(
     label_column: str | None,
 ) -> tuple[Table, int]:
     """The table below its header, and its column of sequences."""
-    names = {*SEQUENCE_NAMES.split(), *LABEL_NAMES.split()}
-    names |= {tables.name_key(x) for x in (sequence_column, label_column) if x} - {""}
-    table = tables.read(path, encoding, names.__contains__, separators=separators)
-    sequence: int | None
-    if sequence_column:
-        sequence = table.chosen("--sequence_column", sequence_column)
-    elif (sequence := table.named(SEQUENCE_NAMES.split())) is None:
+    is_name = tables.any_of(f"{SEQUENCE_NAMES} {LABEL_NAMES}", sequence_column, label_column)
+    table = tables.read(path, encoding, is_name, separators=separators)
+    if (sequence := table.given("--sequence_column", sequence_column, SEQUENCE_NAMES)) is None:
         sequence = _plain_sequence(table)
     if not table.header and len(table.rows) > 1 and _is_name(table.rows[0][1][sequence]):
         table.take_header()

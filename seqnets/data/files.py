@@ -18,6 +18,7 @@ PART_NAMES = {
     "valid": {"valid", "val", "dev", "devel", "validation", "eval", "evaluation", "testa", "验证"},
     "test": {"test", "testing", "testb", "newstest", "t10k", "测试"},
 }
+LISTS = {".txt", ".lst", ".list"}
 EXCEL = {".xlsx", ".xlsm"}
 ARCHIVES = {".zip", ".rar", ".7z", ".tar", ".tgz"}
 NOT_TEXT = {
@@ -146,3 +147,28 @@ def numbered_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(lines(path, encoding), 1):
         if line.strip():
             yield number, line.removesuffix("\n")
+
+
+@contextlib.contextmanager
+def at_line(path: Path, number: int) -> Iterator[None]:
+    """Puts the file and line before a `UserError`."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{path}, line {number}: {error}") from error
+
+
+def is_list(path: Path) -> bool:
+    return not path.is_dir() and suffix(path) in LISTS
+
+
+def listed_paths(path: Path, encoding: str) -> tuple[list[str], list[Path]]:
+    """Each line, and the path that it gives: relative to the list or else to the current folder."""
+    names, found = [], []
+    for number, line in numbered_lines(path, encoding):
+        names.append(line.strip())
+        with at_line(path, number):
+            found.append(existing(line, beside=path))
+    if not names:
+        raise UserError(f"{path} lists no files. Write a path on each line.")
+    return names, found

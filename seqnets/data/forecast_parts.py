@@ -10,7 +10,6 @@ import numpy as np
 
 from seqnets.data import files, time_steps
 from seqnets.data.series_values import Series
-from seqnets.data.splits import TEST_FRACTION
 from seqnets.data.time_steps import Step, Times
 from seqnets.messages import UserError, notify
 
@@ -95,12 +94,6 @@ def _joined(before: Series | None, series: Series) -> Series:
     )
     values = np.concatenate([before.values, series.values])
     return dataclasses.replace(series, values=values, times=times)
-
-
-def shares(parts: Sequence[str], valid_fraction: float) -> dict[str, float]:
-    """The parts to cut off the end of the training part, each as a share of what is left."""
-    missing = {"test": TEST_FRACTION} if len(parts) == 1 else {}
-    return missing | ({"valid": valid_fraction} if valid_fraction and "valid" not in parts else {})
 
 
 def borders(steps: int, shares: Mapping[str, float]) -> dict[str, tuple[int, int]]:

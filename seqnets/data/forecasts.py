@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from seqnets.data import forecast_parts, series_values, spool
+from seqnets.data import forecast_parts, listing, series_values, splits, spool
 from seqnets.data.dataset import Dataset, Examples
 from seqnets.data.forecast_parts import Stretch
 from seqnets.data.series_columns import Layout
 from seqnets.data.series_files import Parts, Reader
-from seqnets.data.series_values import Series, listed
+from seqnets.data.series_values import Series
 from seqnets.data.time_steps import DAY, Step
 from seqnets.messages import UserError, notify
 
@@ -92,7 +92,7 @@ class ForecastEncoder:
             targets.append(sliding_window_view(future, self.horizon, 0).swapaxes(1, 2))
             known = known or not np.isnan(future).all()
         if not known:
-            raise UserError(f"{source} has no values of {listed(self.targets)} to forecast.")
+            raise UserError(f"{source} has no values of {listing.names(self.targets)} to forecast.")
         return {"inputs": _joined(inputs), "targets": _joined(targets)}
 
     def count(self, stretch: Stretch) -> int:
@@ -104,10 +104,10 @@ class ForecastEncoder:
         after = self.restore(examples["targets"][0][:3])[:, 0]
         missing = np.isnan(examples["targets"][:, 0]).mean()
         return (
-            f"{len(self.columns)} columns: {listed(self.columns)}. A step is {self.step}"
+            f"{len(self.columns)} columns: {listing.names(self.columns)}. A step is {self.step}"
             f"{f', with dates read {self.date_order}' if self.date_order else ''}.\n"
             f"From the last {self.lookback} steps, forecast the next {self.horizon} of "
-            f"{'all columns' if self.targets == self.columns else listed(self.targets)}; "
+            f"{'all columns' if self.targets == self.columns else listing.names(self.targets)}; "
             f"{missing:.1%} of these values are missing.\n"
             f"In the first window, {self.targets[0]} ends {series_values.shown(first)} "
             f"and goes on {series_values.shown(after)}."
@@ -153,7 +153,7 @@ def dataset(
     if len(found["train"]) > 1:
         notify(f"{name} holds {len(found['train']):,} series. No window crosses between them.")
     step = forecast_parts.find_step(found["train"])
-    shares = forecast_parts.shares(list(found), valid_fraction)
+    shares = splits.missing(found, valid_fraction)
     given = forecast_parts.given(found, step)
     parts = forecast_parts.cut(given, shares)
     lookback, horizon = _sizes(parts, step, lookback, horizon)
@@ -177,7 +177,9 @@ def _targets(asked: Sequence[str], columns: list[str], source: str) -> list[str]
     for name in asked:
         place = series_values.place_of(name, columns)
         if place is None and (place := series_values.place_of(f"column {name}", columns)) is None:
-            raise UserError(f"{source} has no column {name} to forecast, only {listed(columns)}.")
+            raise UserError(
+                f"{source} has no column {name} to forecast, only {listing.names(columns)}."
+            )
         chosen.append(columns[place])
     return list(dict.fromkeys(chosen)) or columns
 

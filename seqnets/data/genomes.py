@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from seqnets.data import bases, dna_files, genome_files, gff, parts, spool
+from seqnets.data import bases, dna_files, genome_files, gff, parts, splits, spool
 from seqnets.data.dataset import Dataset, Examples
 from seqnets.data.dna_files import Record
-from seqnets.data.splits import TEST_FRACTION
 from seqnets.messages import UserError
 
 LABELS = ("non-coding", "forward", "reverse")
@@ -116,10 +115,8 @@ def stitch(
 def dataset(name: str, found: Mapping[str, Sequence[Record]], valid_fraction: float) -> Dataset:
     """Holds out the end for the test if there is only train, then the next stretch to validate."""
     records = {part: genome_files.distinct(own) for part, own in found.items()}
-    if len(records) == 1:
-        records["train"], records["test"] = _cut(records["train"], TEST_FRACTION, name)
-    if valid_fraction and "valid" not in records:
-        records["train"], records["valid"] = _cut(records["train"], valid_fraction, name)
+    for part, share in splits.missing(records, valid_fraction).items():
+        records["train"], records[part] = _cut(records["train"], share, name)
     encoder = GenomeEncoder()
     return Dataset(name, encoder, **{part: encoder.examples(x) for part, x in records.items()})
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqnets.data import files
+from seqnets.data.listing import listed
 from seqnets.messages import UserError
 
 STRANDS = {"+": 1, "-": 2}  # with their labels; 0 is non-coding
@@ -131,10 +132,10 @@ def _region(cells: list[str], where: str) -> Region:
 def _check_place(feature: Feature, lengths: Mapping[str, int], circular: bool, path: Path) -> None:
     where, (start, end, _) = f"{path}, line {feature.line}", feature.region
     if feature.record not in lengths:
-        known = ", ".join(repr(name[:40]) for name in itertools.islice(lengths, 3))
+        known = listed((repr(name[:40]) for name in lengths), 3)
         raise UserError(
             f"{where}: no sequence has the id {feature.record[:40]!r}. The FASTA's ids, each the "
-            f"first word after >, are {known}{', ...' * (len(lengths) > 3)}."
+            f"first word after >, are {known}."
         )
     length = lengths[feature.record]
     if end > length and not (circular and start <= length and end - start < length):

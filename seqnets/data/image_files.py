@@ -1,6 +1,5 @@
 """Finds images and their labels in what a path holds: IDX, NPZ, a pixel table or class folders."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from PIL import Image
 
-from seqnets.data import class_folders, files, idx, npz, pictures, pixel_table, spool
-from seqnets.data.labels import label_key
+from seqnets.data import class_folders, files, idx, npz, pictures, pixel_table
+from seqnets.data.labels import is_one_hot, label_key, plain_number
 from seqnets.data.pictures import Picture
 from seqnets.messages import UserError, notify
 
@@ -82,14 +81,16 @@ def from_arrays(
             "perhaps 1, 3 or 4 channels before or after."
         )
     if labels is not None:
-        if _is_one_hot(labels):
+        if is_one_hot(labels):
             labels = labels.argmax(1)
         if labels.shape not in {(len(images),), (len(images), 1)}:
             raise UserError(
                 f"{source} has {len(images):,} images, but labels of shape {list(labels.shape)}."
             )
         labels = labels.reshape(-1)
-    return Part(_as_bytes(values, source), labels, source, lines or range(1, len(images) + 1))
+    return Part(
+        pictures.as_bytes(values, source), labels, source, lines or range(1, len(images) + 1)
+    )
 
 
 def as_picture(given: Any) -> Picture:
@@ -102,7 +103,7 @@ def as_picture(given: Any) -> Picture:
     values = _channels_last((array.squeeze() if array.ndim > 3 else array)[None])
     if values is None:
         raise UserError(f"A picture must be [height, width] or RGB, not {list(array.shape)}.")
-    return _as_bytes(values, "The picture")[0]
+    return pictures.as_bytes(values, "The picture")[0]
 
 
 def _read_file(path: Path, encoding: str) -> dict[str, Part]:
@@ -113,20 +114,12 @@ def _read_file(path: Path, encoding: str) -> dict[str, Part]:
     if files.suffix(path) in {".txt", *pixel_table.SUFFIXES}:
         images, labels, lines = pixel_table.read(path, encoding, SIDE * SIDE)
         if labels is not None:
-            labels = np.array([_plain_number(label) for label in labels])
+            labels = np.array([plain_number(label) for label in labels])
         return {"train": from_arrays(images, labels, path, lines)}
     raise UserError(
         f"{path} is not a set of images. Give a CSV, an NPZ, an IDX images file, or a folder with "
         "a folder of pictures for each class."
     )
-
-
-def _plain_number(label: str) -> str:
-    """A table may write 7 as 7,00 or 7E+00."""
-    if re.fullmatch(r"[0-9]{1,9},0*|[0-9]([.,][0-9]*)?[eE]\+0[0-8]", label):
-        value = float(label.replace(",", "."))
-        return str(int(value)) if value.is_integer() else label
-    return label
 
 
 def _is_class_folder(path: Path) -> bool:
@@ -157,12 +150,6 @@ def _read_class_folders(folder: Path, within: Iterable[Path]) -> dict[str, Part]
     return parts
 
 
-def _is_one_hot(labels: np.ndarray) -> bool:
-    if labels.ndim != 2 or labels.shape[1] < 2 or labels.dtype.kind not in "buif":
-        return False
-    return bool(np.isin(labels, (0, 1)).all() and (labels.sum(1) == 1).all())
-
-
 def _channels_last(images: np.ndarray) -> np.ndarray | None:
     """None if the shape is not that of images."""
     if not images.size:
@@ -176,15 +163,3 @@ def _channels_last(images: np.ndarray) -> np.ndarray | None:
     if images.ndim == 4 and images.shape[1] in BANDS:
         return images.transpose(0, 2, 3, 1)
     return None
-
-
-def _as_bytes(values: np.ndarray, source: object) -> np.ndarray:
-    """Pixels may run from 0 to 255 or from 0 to 1."""
-    if values.dtype.kind not in "buif" or not 0 <= values.min() <= (peak := values.max()) <= 255:
-        raise UserError(f"{source} has pixels that are not numbers from 0 to 255, or from 0 to 1.")
-    if values.dtype == np.uint8 and peak > 1:
-        return values
-    scaled = spool.empty(values.shape, np.uint8)
-    for piece in spool.pieces(values):
-        scaled[piece] = np.rint(values[piece] * np.float32(255 if peak <= 1 else 1))
-    return scaled

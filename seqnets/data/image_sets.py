@@ -9,15 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from seqnets.data import catalogue, files, idx, image_files, labels, pictures, spool, tfds
+from seqnets.data import catalogue, files, idx, image_files, labels, pictures, splits, spool, tfds
 from seqnets.data.dataset import Examples, choose
 from seqnets.data.image_files import Part
-from seqnets.data.parts import source_path
+from seqnets.data.parts import note_together, source_path
 from seqnets.data.pictures import Picture
-from seqnets.data.splits import SPLIT_SEED, TEST_FRACTION, hold_out
-from seqnets.messages import UserError, notify
-
-LISTS = {".txt", ".lst", ".list"}
+from seqnets.messages import UserError
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,8 +51,9 @@ class PictureEncoder(abc.ABC):
             parts = image_files.read_parts(path, encoding).values()
             names = [part.name(row) for part in parts for row in range(len(part.images))]
             return names, _unlabelled(self._joined(parts))
-        if not path.is_dir() and files.suffix(path) in LISTS:
-            return self._read_listed(path, encoding)
+        if files.is_list(path):
+            names, found = files.listed_paths(path, encoding)
+            return names, self.encode(found)
         found = pictures.find_pictures(path) if path.is_dir() else [path]
         if not found:
             raise UserError(f"{path} holds no pictures.")
@@ -63,8 +61,7 @@ class PictureEncoder(abc.ABC):
 
     def read_labelled(self, path: Path, encoding: str) -> Examples:
         parts = image_files.read_parts(path, encoding)
-        if len(parts) > 1:
-            notify(f"Scoring all parts of {path} together: {', '.join(parts)}.")
+        note_together(path, parts)
         numbers = np.concatenate([self.numbered(part) for part in parts.values()])
         return {"inputs": self._joined(parts.values()), "labels": numbers}
 
@@ -93,21 +90,6 @@ class PictureEncoder(abc.ABC):
             return arrays[0]
         joined = spool.empty((sum(map(len, arrays)), *self.shape), np.uint8)
         return np.concatenate(arrays, out=joined)
-
-    def _read_listed(self, path: Path, encoding: str) -> tuple[list[str], Examples]:
-        """A picture's path on each line, relative to the list or else to the current folder."""
-        lines = dict(files.numbered_lines(path, encoding))
-        if not lines:
-            raise UserError(f"{path} lists no pictures.")
-
-        def read(number: int) -> np.ndarray:
-            try:
-                return self.from_picture(files.existing(lines[number], beside=path))
-            except UserError as error:
-                raise UserError(f"{path}, line {number}: {error}") from error
-
-        images = pictures.stack(pictures.each(read, lines), (len(lines), *self.shape))
-        return [line.strip() for line in lines.values()], _unlabelled(images)
 
 
 def read(source: str, names: Sequence[str], encoding: str) -> tuple[str, dict[str, Part]]:
@@ -145,11 +127,7 @@ def split(
     }
     if "test" in examples:
         examples["test"] = _mixed(examples["test"])
-    if len(examples) == 1:
-        examples["train"], examples["test"] = hold_out(examples["train"], TEST_FRACTION)
-    if valid_fraction and "valid" not in examples:
-        examples["train"], examples["valid"] = hold_out(examples["train"], valid_fraction)
-    return examples
+    return splits.completed(examples, valid_fraction)
 
 
 def sample_arrays() -> tuple[np.ndarray, np.ndarray]:
@@ -176,7 +154,7 @@ def _mixed(examples: Examples) -> Examples:
     stretches = np.count_nonzero(np.diff(numbers)) + 1
     if not stretches == len(np.unique(numbers)) <= len(numbers) / 2:
         return examples
-    return choose(examples, np.random.RandomState(SPLIT_SEED).permutation(len(numbers)))
+    return choose(examples, np.random.RandomState(splits.SPLIT_SEED).permutation(len(numbers)))
 
 
 def _unlabelled(images: np.ndarray) -> Examples:

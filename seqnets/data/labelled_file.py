@@ -34,8 +34,8 @@ def read(
     if files.suffix(path) not in tables.SUFFIXES and (rows := _labelled_lines(path, encoding)):
         return tables.complete(rows, f"{path}, line", FIELDS)
     table = _table(path, encoding, text_column, label_column)
-    text = _given(table, "--text_column", text_column, TEXT_NAMES)
-    label = _given(table, "--label_column", label_column, LABEL_NAMES)
+    text = table.given("--text_column", text_column, TEXT_NAMES)
+    label = table.given("--label_column", label_column, LABEL_NAMES)
     if label is None:
         label = _plain_label(table, text)
     if text is None:
@@ -69,7 +69,7 @@ def read_texts(
         if not (lines and "\t" in lines[0] and (has_header or text_column)):
             return [FASTTEXT.sub("", line).strip() for line in lines]
     table = _table(path, encoding, text_column)
-    text = _given(table, "--text_column", text_column, TEXT_NAMES)
+    text = table.given("--text_column", text_column, TEXT_NAMES)
     if text is None:
         text = _plain_text(table, None)
     if text is None and len(table.filled()) > 1:
@@ -123,13 +123,7 @@ def _fasttext(path: Path, number: int, line: str) -> Numbered:
 
 
 def _table(path: Path, encoding: str, *choices: str | None) -> Table:
-    names = {*TEXT_NAMES.split(), *LABEL_NAMES.split()}
-    names |= {tables.name_key(choice) for choice in choices if choice} - {""}
-    return tables.read(path, encoding, names.__contains__)
-
-
-def _given(table: Table, flag: str, choice: str | None, usual: str) -> int | None:
-    return table.chosen(flag, choice) if choice else table.named(usual.split())
+    return tables.read(path, encoding, tables.any_of(f"{TEXT_NAMES} {LABEL_NAMES}", *choices))
 
 
 def _plain_label(table: Table, text: int | None) -> int | None:

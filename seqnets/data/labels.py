@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from seqnets.data import files
+from seqnets.data.listing import listed
 from seqnets.messages import UserError
 
 USUAL_LABELS = "pos neg positive negative neutral 正面 负面 中性 积极 消极 好评 中评 差评"
 WHOLE_NUMBER = re.compile(r"\+?(-?)0*([0-9]+)(?:\.0*|,0)?")
 MAX_CLASSES = 10_000
-MAX_SHOWN = 20
 
 
 def label_key(label: str) -> str:
@@ -25,6 +25,20 @@ def label_key(label: str) -> str:
     visible = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFKC", label))
     key = " ".join(visible.casefold().replace("\u2212", "-").split())
     return "".join(number.groups()) if (number := WHOLE_NUMBER.fullmatch(key)) else key
+
+
+def plain_number(label: str) -> str:
+    """Tables and archives may write the class 7 as 7,00 or 7.0000000e+00."""
+    if re.fullmatch(r"-?([0-9]{1,9},0*|[0-9]([.,][0-9]*)?[eE]\+0[0-9])", label):
+        value = float(label.replace(",", "."))
+        return str(int(value)) if value.is_integer() else label
+    return label
+
+
+def is_one_hot(labels: np.ndarray) -> bool:
+    if labels.ndim != 2 or labels.shape[1] < 2 or labels.dtype.kind not in "buif":
+        return False
+    return bool(np.isin(labels, (0, 1)).all() and (labels.sum(1) == 1).all())
 
 
 def spellings(labels: Iterable[str]) -> dict[str, str]:
@@ -58,5 +72,5 @@ def numbered(labels: Sequence[str], known: Sequence[str], places: Sequence[objec
 
 def describe(numbers: np.ndarray, known: Sequence[str]) -> str:
     counts = np.bincount(numbers, minlength=len(known))
-    shown = [f"{name} ({n:,})" for name, n in zip(known[:MAX_SHOWN], counts, strict=False)]
-    return f"{len(known)} labels: {', '.join(shown)}{', ...' * (len(known) > MAX_SHOWN)}"
+    shown = (f"{name} ({n:,})" for name, n in zip(known, counts, strict=True))
+    return f"{len(known)} labels: {listed(shown)}"

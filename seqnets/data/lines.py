@@ -34,10 +34,8 @@ class LineEncoder(abc.ABC):
             for number, line in files.numbered_lines(file, encoding):
                 if not fields(line):
                     continue  # a spreadsheet's empty row
-                try:
+                with files.at_line(file, number):
                     examples.append(parse(line))
-                except UserError as error:
-                    raise UserError(f"{file}, line {number}: {error}") from error
                 lines.append(line.strip())
         if not lines:
             raise UserError(f"{path} holds no inputs. Write one on each line.")

@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -27,8 +27,6 @@ TEXT = (
 SPEAKER = "speaker speaker_id speaker_name spk spk_id client_id 说话人 发音人 朗读者"
 PART = "split subset part set 划分"
 START = "offset start start_time begin 开始时间"
-NAMES = set(f"{AUDIO} {TEXT} {SPEAKER}".split())
-LISTS = {".txt", ".list", ".lst"}
 
 
 class Entry(NamedTuple):
@@ -80,12 +78,12 @@ def read(
     text_column: str | None,
     labelled: bool = True,
 ) -> list[Entry]:
-    names = NAMES | {tables.name_key(name) for name in (audio_column, text_column) if name}
-    separator = _bare_separator(path, encoding, find, names)
+    is_name = tables.any_of(f"{AUDIO} {TEXT} {SPEAKER}", audio_column, text_column)
+    separator = _bare_separator(path, encoding, find, is_name)
     table = (
         _bare_table(path, encoding, separator)
         if separator
-        else tables.read(path, encoding, names.__contains__)
+        else tables.read(path, encoding, is_name)
     )
     _refuse_stretches(table)
     audio = _audio_column(table, audio_column, find)
@@ -114,7 +112,7 @@ def is_manifest(path: Path, encoding: str, find: Finder) -> bool:
     """Any table is one. Plain text is one if it has a recording and more on one of its lines."""
     if files.suffix(path) in tables.SUFFIXES:
         return True
-    if files.suffix(path) not in LISTS and path.name != "text":  # Kaldi's, unlike its utt2spk
+    if files.suffix(path) not in files.LISTS and path.name != "text":  # Kaldi's, unlike its utt2spk
         return False
     rows = [re.split(r"[\s|,;]+", line) for line in _top(path, encoding) if not find(line, path)]
     return any(_names_recordings(cells, path, find) for cells in rows if cells[1:])
@@ -135,13 +133,15 @@ def _has_ending(cell: str) -> bool:
     return sound.is_recording(Path(cell))
 
 
-def _bare_separator(path: Path, encoding: str, find: Finder, names: set[str]) -> str | None:
+def _bare_separator(
+    path: Path, encoding: str, find: Finder, is_name: Callable[[str], bool]
+) -> str | None:
     """The pattern between a name and its text in lines that have neither header nor quoting."""
     suffix = files.suffix(path)
     if suffix in tables.JSON | files.NOT_TEXT:
         return None
     top = _top(path, encoding)
-    if any(tables.name_key(re.split(r"[|,;\t]", line)[0]) in names for line in top):
+    if any(is_name(tables.name_key(re.split(r"[|,;\t]", line)[0])) for line in top):
         return None
     # As LJSpeech; a list of paths, which may hold spaces; as Kaldi.
     for separator in [r"\|", r"\n", r"\s+"][: 1 if suffix in tables.SUFFIXES else 3]:
@@ -201,9 +201,7 @@ def _audio_column(table: Table, choice: str | None, find: Finder) -> int:
 
 
 def _text_column(table: Table, choice: str | None, audio: int, longest: bool) -> int:
-    if choice:
-        return table.chosen("--text_column", choice)
-    if (named := table.named(TEXT.split())) is not None:
+    if (named := table.given("--text_column", choice, TEXT)) is not None:
         return named
     taken = {audio, table.named(SPEAKER.split()), table.named(PART.split())}
     others = [index for index in table.filled() if index not in taken]

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from seqnets.data import catalogue, files, midi, music_files, music_sample, notes, parts
+from seqnets.data import catalogue, files, midi, music_files, music_sample, notes, parts, splits
 from seqnets.data.dataset import Dataset, Examples
-from seqnets.data.labels import MAX_SHOWN, label_key
+from seqnets.data.labels import label_key
+from seqnets.data.listing import listed
 from seqnets.data.midi import KEYS
 from seqnets.data.music_files import MODES, Parts, Piece
 from seqnets.data.packing import single_row
 from seqnets.data.ragged import Ragged
-from seqnets.data.splits import TEST_FRACTION
 from seqnets.messages import UserError, notify
 
 NAMES = ("jsb_chorales",)
@@ -62,10 +62,8 @@ class MusicEncoder:
         names, pieces = [], []
         for number, line in files.numbered_lines(path, encoding):
             names.append(line.strip())
-            try:
+            with files.at_line(path, number):
                 pieces.append(self._opening(line, beside=path))
-            except UserError as error:
-                raise UserError(f"{path}, line {number}: {error}") from error
         if not names:
             raise UserError(f"{path} holds no inputs. {self._forms()}")
         return names, self.examples(pieces)
@@ -76,9 +74,7 @@ class MusicEncoder:
             styles = {file: self._style_of_folder(file, path) for file in paths}
             return self.examples(music_files.read_pieces(styles, self.steps_per_beat))
         found = music_files.read_json_parts(path, paths, encoding)
-        if len(found) > 1:
-            notify(f"Scoring all parts of {path} together: {', '.join(found)}.")
-        return self.examples([piece for pieces in found.values() for piece in pieces])
+        return self.examples(parts.together(path, found))
 
     def describe(self, examples: Examples) -> str:
         keys, names = examples["keys"], ["none", *self.styles]
@@ -89,7 +85,7 @@ class MusicEncoder:
         return (
             f"{keys.lengths.sum():,} steps, {self.steps_per_beat} to a beat, with "
             f"{uses.sum() / keys.lengths.sum():.1f} keys down on average, from {low} to {high}\n"
-            f"Styles: {', '.join(shown[:MAX_SHOWN])}{', ...' * (len(shown) > MAX_SHOWN)}\n"
+            f"Styles: {listed(shown)}\n"
             f"The first piece opens: {notes.spell(next(iter(keys))[:6])}"
         )
 
@@ -137,10 +133,10 @@ class MusicEncoder:
         forms = "An input is none, a MIDI file's path, or notes such as C4 E4 - C4+E4+G4 F#4 Bb3"
         if not self.styles:
             return f"{forms}. This model has no styles."
-        shown = [f"{n} {style}" for n, style in enumerate(self.styles[:MAX_SHOWN], 1)]
+        shown = [f"{n} {style}" for n, style in enumerate(self.styles, 1)]
         return (
             f"{forms}; or a style, alone or as in '{self.styles[0]}: C4 E4'. "
-            f"The styles: {', '.join(shown)}{', ...' * (len(self.styles) > MAX_SHOWN)}."
+            f"The styles: {listed(shown)}."
         )
 
 
@@ -181,9 +177,7 @@ def load(
 
 def _split(found: Parts, valid_fraction: float, source: str) -> Parts:
     """Holds out whole pieces, or the end of each if there are few."""
-    missing = {"test": TEST_FRACTION} if len(found) == 1 else {}
-    if valid_fraction and "valid" not in found:
-        missing["valid"] = valid_fraction
+    missing = splits.missing(found, valid_fraction)
     pieces = found["train"]
     enough = max(FEW_PIECES, len({piece.style for piece in pieces}) + len(missing))
     if not missing or len(set(map(_fingerprint, pieces))) >= enough:

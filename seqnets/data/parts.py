@@ -5,14 +5,14 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from seqnets.data import files
-from seqnets.data.splits import SPLIT_SEED, TEST_FRACTION, divide_rows
+from seqnets.data import files, splits
+from seqnets.data.listing import listed
 from seqnets.messages import UserError, notify
 
 R = TypeVar("R")
@@ -82,8 +82,18 @@ def pass_over(paths: Sequence[Path], reason: str) -> None:
 def note_merge(paths: Sequence[Path]) -> None:
     """One of them may be a test set under a name that is not known here."""
     if len(paths) > 1:
-        shown = ", ".join([*map(str, paths[:5]), *["..."] * (len(paths) > 5)])
-        notify(f"Merged {len(paths)} into one part: {shown}.")
+        notify(f"Merged {len(paths)} into one part: {listed(paths, 5)}.")
+
+
+def together(source: Path, found: Mapping[str, Iterable[R]]) -> list[R]:
+    """The records of all parts, for `--evaluate`."""
+    note_together(source, found)
+    return [record for records in found.values() for record in records]
+
+
+def note_together(source: Path, found: Collection[str]) -> None:
+    if len(found) > 1:
+        notify(f"Scoring all parts of {source} together: {', '.join(found)}.")
 
 
 def refuse_columns(source: str | Path, **flags: object) -> None:
@@ -113,11 +123,10 @@ def split(
     Records whose keys are equal but for case and spacing stay on one side. Valid and test come
     shuffled, so their first records are a fair sample.
     """
-    parts = {part: rows if part == "train" else _shuffled(rows) for part, rows in parts.items()}
-    missing = {"test": TEST_FRACTION} if len(parts) == 1 else {}
-    if valid_fraction and "valid" not in parts:
-        missing["valid"] = valid_fraction
-    if not missing:
+    parts = {
+        part: rows if part == "train" else splits.shuffled(rows) for part, rows in parts.items()
+    }
+    if not (missing := splits.missing(parts, valid_fraction)):
         return _in_order(parts)
 
     records = parts["train"]
@@ -137,7 +146,7 @@ def split(
     groups, labels = np.array(digests), np.array([classes[least[digest]] for digest in digests])
     rows = np.arange(len(records))
     for part, fraction in missing.items():
-        kept, held = divide_rows(groups[rows], labels[rows], fraction)
+        kept, held = splits.divide_rows(groups[rows], labels[rows], fraction)
         parts[part], rows = [records[row] for row in rows[held]], rows[kept]
     return _in_order(parts | {"train": [records[row] for row in rows]})
 
@@ -145,10 +154,6 @@ def split(
 def _digest(key: str) -> bytes:
     plain = "".join(unicodedata.normalize("NFKC", key).casefold().split())
     return hashlib.sha256(plain.encode(errors="surrogatepass")).digest()
-
-
-def _shuffled(records: list[R]) -> list[R]:
-    return [records[row] for row in np.random.RandomState(SPLIT_SEED).permutation(len(records))]
 
 
 def _in_order(parts: dict[str, list[R]]) -> dict[str, list[R]]:

@@ -25,7 +25,7 @@ DAMAGE = (OSError, ValueError, SyntaxError, LookupError, TypeError, struct.error
 MAX_SIDE = 2048  # larger pictures are shrunk by `to_grey`
 SMALL_SIDE = 64  # up to here, a set's own size is kept
 NEARLY_WHITE = 200
-MAX_THREADS = 8  # each may hold a whole photo
+THREADS = min(os.cpu_count() or 1, 8)  # each may hold a whole photo
 RUN = 32  # pictures that a thread takes at once, as a task costs as much as a small picture
 
 S = TypeVar("S")
@@ -75,10 +75,9 @@ def apply(function: Callable[[Image.Image], T], picture: Picture) -> T:
 def each(function: Callable[[S], T], pictures: Iterable[S]) -> Iterator[T]:
     """As `map`, in threads, which never run far ahead."""
     remaining = iter(pictures)
-    threads = min(os.cpu_count() or 1, MAX_THREADS)
     runs = iter(lambda: list(itertools.islice(remaining, RUN)), [])
-    with ThreadPoolExecutor(threads) as pool:
-        while batch := list(itertools.islice(runs, threads)):
+    with ThreadPoolExecutor(THREADS) as pool:
+        while batch := list(itertools.islice(runs, THREADS)):
             # Threads share the warning filters, and would leave each other's behind.
             with warnings.catch_warnings(action="ignore"):
                 results = list(pool.map(lambda run: list(map(function, run)), batch))
@@ -91,6 +90,18 @@ def stack(images: Iterable[np.ndarray], shape: Sequence[int]) -> np.ndarray:
     for row, image in zip(range(len(stacked)), images, strict=True):
         stacked[row] = image
     return stacked
+
+
+def as_bytes(values: np.ndarray, source: object) -> np.ndarray:
+    """Pixels may run from 0 to 255 or from 0 to 1."""
+    if values.dtype.kind not in "buif" or not 0 <= values.min() <= (peak := values.max()) <= 255:
+        raise UserError(f"{source} has pixels that are not numbers from 0 to 255, or from 0 to 1.")
+    if values.dtype == np.uint8 and peak > 1:
+        return values
+    scaled = spool.empty(values.shape, np.uint8)
+    for piece in spool.pieces(values):
+        scaled[piece] = np.rint(values[piece] * np.float32(255 if peak <= 1 else 1))
+    return scaled
 
 
 def name(picture: Picture) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqnets.data import files, labelled, spans, tagged
+from seqnets.data import files, labelled, listing, spans, tagged
 from seqnets.data.dataset import Dataset, Examples
 from seqnets.data.labelled import Labelled, label_key
 from seqnets.data.packing import single_row
@@ -91,7 +91,7 @@ class SentenceEncoder(Words):
         for kind, ids in targets.items():
             if unseen := np.count_nonzero(ids == UNSEEN):
                 if unseen == len(ids):
-                    known = _some(getattr(self, kind))
+                    known = listing.names(getattr(self, kind))
                     raise UserError(f"None of the {kind} in {where} is one of training's: {known}")
                 notify(f"{unseen:,} {kind} in {where} are not in training, and count as errors.")
 
@@ -112,13 +112,13 @@ class SentenceEncoder(Words):
             what, names = (
                 ("tags", self.tags) if self.scheme == "plain" else ("types of span", kinds)
             )
-            lines.append(f"{len(names)} {what} ({self.scheme}): {_some(names)}")
+            lines.append(f"{len(names)} {what} ({self.scheme}): {listing.names(names)}")
             tags = self.written(next(iter(examples["tags"])))
             tokens = [f"{token}/{tag}" for token, tag in zip(tokens, tags, strict=False)]
         if self.labels:
             counts = np.bincount(examples["labels"], minlength=len(self.labels))
             shown = [f"{name} ({n:,})" for name, n in zip(self.labels, counts, strict=True)]
-            lines.append(f"{len(self.labels)} labels: {_some(shown)}")
+            lines.append(f"{len(self.labels)} labels: {listing.names(shown)}")
             first = ["→", self.labels[examples["labels"][0]]]
         return "\n".join([*lines, " ".join(["The first example:", *tokens, *first])])
 
@@ -175,7 +175,7 @@ def encode_parts(
 def _check_count(where: str, kind: str, names: Sequence[str], least: int, most: int) -> None:
     if not least <= len(names) <= most:
         raise UserError(
-            f"{where} needs 2 to {most:,} {kind}, but has {len(names):,}: {_some(names)}"
+            f"{where} needs 2 to {most:,} {kind}, but has {len(names):,}: {listing.names(names)}"
         )
 
 
@@ -192,7 +192,3 @@ def _inside(tags: list[str], scheme: spans.Scheme) -> list[str]:
 def _places(wanted: Any, names: Sequence[str]) -> np.ndarray:
     index = {name: place for place, name in enumerate(names)}
     return np.array([index.get(name, UNSEEN) for name in wanted], np.int32)
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join([name[:40] for name in names[:12]] + ["..."] * (len(names) > 12))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from seqnets.data import class_folders, files, npz, numbers, parts, series_values
-from seqnets.data.labels import label_key
+from seqnets.data import class_folders, files, listing, npz, numbers, parts, series_values
+from seqnets.data.labels import is_one_hot, label_key, plain_number
 from seqnets.data.series_columns import ID_NAMES, LABEL_NAMES, TARGET_NAMES, Layout, Sheet
-from seqnets.data.series_values import Series, listed
+from seqnets.data.series_values import Series
 from seqnets.data.time_steps import Times
 from seqnets.messages import UserError, notify
 
@@ -150,7 +150,7 @@ class Reader:
         if len(free) <= (LEAST_WIDE if self.task is None else 2):
             return None
         for index in (free[0], free[-1]):
-            names = {class_name(cell) for cell in sheet.table.column(index)}
+            names = {plain_number(cell) for cell in sheet.table.column(index)}
             if self.labels and set(map(label_key, names)) <= set(map(label_key, self.labels)):
                 return index
             whole = all(re.fullmatch("-?[0-9]{1,3}", x) or not numbers.is_number(x) for x in names)
@@ -171,12 +171,6 @@ class Reader:
         if sheet.table.header and not _are_steps(names):
             notify(f"Took each row of {sheet.table.path} for a sequence, as it has no time or id.")
         return True
-
-
-def class_name(label: str) -> str:
-    """Some archives write the class 1 as 1.0000000e+00."""
-    scientific = re.fullmatch(r"-?[0-9]\.[0-9]*[eE]\+0[0-9]", label)
-    return str(int(float(label))) if scientific and float(label).is_integer() else label
 
 
 def _are_steps(names: Sequence[str]) -> bool:
@@ -204,8 +198,7 @@ def _array_labels(y: np.ndarray, count: int, name: str) -> list[tuple[str, ...]]
     if y.dtype.kind == "S":
         y = np.char.decode(y, "utf-8", "replace")
     elif y.dtype.kind != "U":
-        one_hot = y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all()
-        y = y.argmax(1)[:, None] if one_hot else y + 0
+        y = y.argmax(1)[:, None] if is_one_hot(y) else y + 0
     return [tuple(map(str, row)) for row in y.tolist()]
 
 
@@ -227,7 +220,9 @@ def _values(sheet: Sheet) -> tuple[list[str], np.ndarray]:
         raise UserError(f"{table.path} has no column of numbers to learn from. {table.listing()}")
     names = {index: sheet.name(index) or f"column {index + 1}" for index in free}
     if words := [name for index, name in names.items() if index not in found]:
-        notify(f"Passed over the columns of {table.path} that hold no numbers: {listed(words)}.")
+        notify(
+            f"Passed over the columns of {table.path} that hold no numbers: {listing.names(words)}."
+        )
     return [names[index] for index in found], np.stack(list(found.values()), 1)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqnets.data import numbers, tables
+from seqnets.data import listing, numbers, tables
 from seqnets.data.time_steps import Times
 from seqnets.messages import UserError, notify
 
@@ -36,17 +36,14 @@ class Series:
         places = [place_of(name, own) for name in columns]
         if None in places or self.header is None:
             raise UserError(
-                f"{self.name} needs the columns {listed(columns)}, but has {listed(own)}."
+                f"{self.name} needs the columns {listing.names(columns)}, "
+                f"but has {listing.names(own)}."
             )
         return dataclasses.replace(self, values=self.values[:, np.array(places)], header=columns)
 
 
 def unnamed(count: int) -> list[str]:
     return [f"column {number + 1}" for number in range(count)]
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(name[:30] for name in names[:12]) + ", ..." * (len(names) > 12)
 
 
 def shown(values: np.ndarray) -> str:
@@ -89,7 +86,7 @@ def filled_columns(series: Sequence[Series]) -> list[str]:
     if empty.all():
         raise UserError(f"{series[0].name} holds no numbers.")
     if empty.any() and series[0].header:
-        notify(f"Passed over the empty columns {listed(names[empty].tolist())}.")
+        notify(f"Passed over the empty columns {listing.names(names[empty].tolist())}.")
         return names[~empty].tolist()
     return columns
 

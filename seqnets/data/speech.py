@@ -14,7 +14,7 @@ import numpy as np
 from seqnets.data import catalogue, clips, files, parts, sound, speech_files, speech_sample, spool
 from seqnets.data.clips import Clip
 from seqnets.data.dataset import Dataset, Examples
-from seqnets.data.labels import MAX_SHOWN
+from seqnets.data.listing import listed
 from seqnets.data.manifests import Entry
 from seqnets.data.packing import single_row
 from seqnets.data.ragged import Ragged
@@ -102,12 +102,11 @@ class SpeechEncoder:
     def describe(self, examples: Examples) -> str:
         joined, steps = examples["joined"], examples["frames"].lengths
         strings = f", and {joined.sum():,} strings joined from them" if joined.any() else ""
-        shown = [*map(repr, self.tokens[:MAX_SHOWN]), *["..."] * (len(self.tokens) > MAX_SHOWN)]
         return (
             f"{(~joined).sum():,} recordings of {steps[~joined].sum() * STEP_SECONDS / 60:,.1f} "
             f"minutes in all, heard at {self.rate:,} Hz{strings}.\n"
             f"{len(self.tokens):,} {'words' if self.unit == 'word' else 'characters'}: "
-            f"{', '.join(shown)}\n"
+            f"{listed(map(repr, self.tokens))}\n"
             f"The first example has {steps[0]:,} steps of {STEP_SECONDS * 1000:.0f} ms "
             f"and says {examples['text'][0][:200]!r}."
         )

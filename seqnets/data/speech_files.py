@@ -7,7 +7,7 @@ from pathlib import Path
 
 from seqnets.data import class_folders, files, manifests, parts, sound, tables, transcripts
 from seqnets.data.manifests import Entry, Finder
-from seqnets.messages import UserError, notify
+from seqnets.messages import UserError
 
 DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 FSDD_NAME = re.compile(r"(?P<digit>[0-9])_(?P<speaker>[^\W\d_]+)_(?P<index>[0-9]+)")
@@ -42,10 +42,7 @@ def read_labelled(
     root: Path, encoding: str, audio_column: str | None, text_column: str | None
 ) -> list[Entry]:
     if root.is_dir():
-        found = read_parts(root, encoding, audio_column, text_column)
-        if len(found) > 1:
-            notify(f"Scoring all parts of {root} together: {', '.join(found)}.")
-        return [entry for entries in found.values() for entry in entries]
+        return parts.together(root, read_parts(root, encoding, audio_column, text_column))
     _refuse_lone_recording(root)
     return manifests.read(root, encoding, _finder(root), audio_column, text_column)
 
@@ -59,7 +56,7 @@ def read_inputs(
             raise UserError(f"{root} holds no recordings.")
         parts.pass_over([path for path in everything if not sound.is_recording(path)], "not sound")
         return found
-    if files.suffix(root) not in {"", *manifests.LISTS, *tables.SUFFIXES}:
+    if files.suffix(root) not in {"", *files.LISTS, *tables.SUFFIXES}:
         return [root]
     entries = manifests.read(root, encoding, _finder(root), audio_column, text_column, False)
     return [entry.path for entry in entries]

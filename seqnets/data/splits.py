@@ -1,14 +1,39 @@
 """Holding out part of a labelled set."""
 
 import hashlib
+from collections.abc import Collection, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from seqnets.data.dataset import Examples, choose
 from seqnets.messages import UserError
 
+R = TypeVar("R")
+
 SPLIT_SEED = 0  # not `--seed`: every run of a data set is scored on the same examples
 TEST_FRACTION = 0.2  # of a set that comes unsplit
+
+
+def missing(parts: Collection[str], valid_fraction: float) -> dict[str, float]:
+    """The parts to take from train in turn, each with its share of what is left.
+
+    A test part is taken if there is only train, then a valid part if there is none.
+    """
+    shares = {"test": TEST_FRACTION} if len(parts) == 1 else {}
+    return shares | ({"valid": valid_fraction} if valid_fraction and "valid" not in parts else {})
+
+
+def shuffled(records: Sequence[R]) -> list[R]:
+    """The first examples of a part are the ones shown, so they must not all be of one class."""
+    return [records[row] for row in np.random.RandomState(SPLIT_SEED).permutation(len(records))]
+
+
+def completed(parts: dict[str, Examples], valid_fraction: float) -> dict[str, Examples]:
+    """Holds out the `missing` parts in place, so the whole of train need not stay in memory."""
+    for part, share in missing(parts, valid_fraction).items():
+        parts["train"], parts[part] = hold_out(parts["train"], share)
+    return parts
 
 
 def hold_out(examples: Examples, fraction: float) -> tuple[Examples, Examples]:
@@ -29,8 +54,8 @@ def divide_rows(
     # Groups are numbered by content, so the order of the rows does not move the split.
     _, first_rows, groups = np.unique(digests, return_index=True, return_inverse=True)
     labels = labels[first_rows]
-    shuffled = np.random.RandomState(SPLIT_SEED).permutation(len(labels))
-    by_class = np.lexsort((shuffled, labels))
+    places = np.random.RandomState(SPLIT_SEED).permutation(len(labels))
+    by_class = np.lexsort((places, labels))
     spare = by_class[1:][np.diff(labels[by_class]) == 0]
     if len(spare) == 0:
         raise UserError(
@@ -40,4 +65,4 @@ def divide_rows(
     wanted = min(max(round(fraction * len(labels)), 1), len(spare))
     held = np.isin(groups, spare[((np.arange(wanted) + 0.5) * len(spare) / wanted).astype(int)])
     held_rows = np.flatnonzero(held)
-    return np.flatnonzero(~held), held_rows[np.argsort(shuffled[groups[held]])]
+    return np.flatnonzero(~held), held_rows[np.argsort(places[groups[held]])]

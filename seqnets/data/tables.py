@@ -59,6 +59,10 @@ class Table:
             raise UserError(f"{self.path} has no column {choice} for {flag}. {self.listing()}")
         return index
 
+    def given(self, flag: str, choice: str | None, usual: str) -> int | None:
+        """The column that a flag chooses, or else the one with the earliest of the usual names."""
+        return self.chosen(flag, choice) if choice else self.named(usual.split())
+
     def listing(self) -> str:
         cells = self.header or self.rows[0][1]
         shown = ", ".join(f"{index} {cell[:30]!r}" for index, cell in enumerate(cells[:20], 1))
@@ -77,6 +81,12 @@ def name_key(name: str) -> str:
     'review_text'
     """
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
+
+
+def any_of(usual: str, *choices: str | None) -> Callable[[str], bool]:
+    """An `is_name` for `read`: the usual names, and those that flags give."""
+    chosen = {name_key(choice) for choice in choices if choice} - {""}
+    return (chosen | set(usual.split())).__contains__
 
 
 def read(

@@ -2,25 +2,29 @@
 
 import concurrent.futures
 import dataclasses
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from seqnets.data import class_folders, files, moving_digits, parts, pictures, spool, video_files
+from seqnets.data import (
+    class_folders,
+    files,
+    moving_digits,
+    parts,
+    pictures,
+    splits,
+    spool,
+    video_files,
+)
 from seqnets.data.dataset import Dataset, Examples
 from seqnets.data.labels import classes, describe, numbered
-from seqnets.data.splits import SPLIT_SEED, TEST_FRACTION, hold_out
-from seqnets.messages import UserError, notify
+from seqnets.messages import UserError
 
 NAMES = ("moving_digits",)
 FRAMES, SIZE = 16, 48
 MAX_FRAMES, MAX_SIZE = 256, 512
-MAX_THREADS = 8
-LISTS = {".txt", ".lst", ".list"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,21 +51,20 @@ class VideoEncoder:
         def fill(row: int) -> None:
             clips[row] = self._clip(inputs[row])
 
-        with concurrent.futures.ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+        with concurrent.futures.ThreadPoolExecutor(pictures.THREADS) as pool:
             list(pool.map(fill, range(len(inputs))))  # an error cancels the files that wait
         return {"inputs": clips, "labels": np.zeros(len(inputs), np.int32)}
 
     def read_inputs(self, path: Path, encoding: str) -> tuple[list[str], Examples]:
-        if not path.is_dir() and files.suffix(path) in LISTS:
-            names, found = _read_listed(path, encoding)
+        if files.is_list(path):
+            names, found = files.listed_paths(path, encoding)
             return names, self.encode(found)
         found = video_files.find_videos(path) if path.is_dir() else [path]
         return list(map(str, found)), self.encode(found)
 
     def read_labelled(self, path: Path, encoding: str) -> Examples:
         found = _locate(path)
-        if len(found) > 1:
-            notify(f"Scoring all parts of {path} together: {', '.join(found)}.")
+        parts.note_together(path, found)
         return self.examples({file: x for part in found.values() for file, x in part.items()})
 
     def examples(self, labelled: Mapping[Path, str]) -> Examples:
@@ -84,7 +87,7 @@ class VideoEncoder:
             return video_files.read(files.existing(given), *self.shape)
         clip = _checked(given)
         chosen = video_files.spread(np.ones(len(clip)), self.frames)
-        return np.stack([pictures.fit(_picture(clip[index]), *self.shape[1:]) for index in chosen])
+        return np.stack([pictures.fitted(clip[index], self.shape[1:]) for index in chosen])
 
 
 def load(
@@ -109,14 +112,10 @@ def load(
     for labelled in found.values():  # decoding is slow, so a wrong label is named first
         numbered(list(labelled.values()), encoder.labels, list(labelled))
     examples = {
-        part: encoder.examples(labelled if part == "train" else _shuffled(labelled))
-        for part, labelled in found.items()
+        part: encoder.examples(own if part == "train" else dict(splits.shuffled([*own.items()])))
+        for part, own in found.items()
     }
-    if len(examples) == 1:
-        examples["train"], examples["test"] = hold_out(examples["train"], TEST_FRACTION)
-    if valid_fraction and "valid" not in examples:
-        examples["train"], examples["valid"] = hold_out(examples["train"], valid_fraction)
-    return Dataset(str(root), encoder, **examples)
+    return Dataset(str(root), encoder, **splits.completed(examples, valid_fraction))
 
 
 def _generated(name: str, frames: int | None, size: int | None) -> Dataset:
@@ -136,26 +135,6 @@ def _locate(root: Path) -> dict[str, dict[Path, str]]:
     return class_folders.read(root, video_files.find_videos(root))
 
 
-def _shuffled(labelled: dict[Path, str]) -> dict[Path, str]:
-    """The first clips of a part are the ones shown, so they must not all be of one class."""
-    items = list(labelled.items())
-    return dict(items[row] for row in np.random.RandomState(SPLIT_SEED).permutation(len(items)))
-
-
-def _read_listed(path: Path, encoding: str) -> tuple[list[str], list[Path]]:
-    """A video's path on each line, relative to the list or else to the current folder."""
-    names, found = [], []
-    for number, line in files.numbered_lines(path, encoding):
-        names.append(line.strip())
-        try:
-            found.append(files.existing(line, beside=path))
-        except UserError as error:
-            raise UserError(f"{path}, line {number}: {error}") from error
-    if not names:
-        raise UserError(f"{path} lists no videos.")
-    return names, found
-
-
 def _checked(given: Any) -> np.ndarray:
     """Bytes [time, height, width, channels], from values up to 255 or fractions up to 1."""
     clip = np.asarray(given)
@@ -165,12 +144,4 @@ def _checked(given: Any) -> np.ndarray:
             "A clip must be a path, or an array [time, height, width] with perhaps 1, 3 or 4 "
             f"channels last, not of shape {np.shape(given)}."
         )
-    if clip.dtype.kind not in "biuf" or not 0 <= clip.min() <= clip.max() <= 255:
-        raise UserError("A clip's values must be from 0 to 255, or fractions from 0 to 1.")
-    if clip.dtype.kind in "bf":
-        clip = np.rint(clip * (255.0 if clip.max() <= 1 else 1.0))
-    return clip.astype(np.uint8, copy=False)
-
-
-def _picture(frame: np.ndarray) -> Image.Image:
-    return Image.fromarray(frame[..., 0] if frame.shape[2] == 1 else frame)
+    return pictures.as_bytes(clip, "A clip")

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from seqnets.data import labels, numbers, parts, series_values
+from seqnets.data import labels, listing, numbers, parts, series_values
 from seqnets.data.dataset import Dataset, Examples
+from seqnets.data.labels import plain_number
 from seqnets.data.packing import single_row
 from seqnets.data.ragged import Ragged
 from seqnets.data.series_columns import Layout
-from seqnets.data.series_files import Parts, Reader, class_name
-from seqnets.data.series_values import Series, listed, shown
+from seqnets.data.series_files import Parts, Reader
+from seqnets.data.series_values import Series, shown
 from seqnets.messages import UserError, notify
 
 MAX_STEPS = 100_000
@@ -56,7 +57,7 @@ class WholeSeriesEncoder:
     def examples(self, found: Sequence[Series]) -> Examples:
         _require_labels(found, max(len(self.target_mean), 1))
         if self.labels:
-            names, places = [class_name(x.label[0]) for x in found], [x.name for x in found]
+            names, places = [plain_number(x.label[0]) for x in found], [x.name for x in found]
             return self._unlabelled(found) | {"labels": labels.numbered(names, self.labels, places)}
         targets = series_values.scaled(_targets(found), self.target_mean, self.target_spread)
         return self._unlabelled(found) | {"targets": targets}
@@ -70,7 +71,7 @@ class WholeSeriesEncoder:
             aim = f"Numbers to estimate, with the mean {shown(np.array(self.target_mean[:5]))}"
             answer = shown(self.restore(examples["targets"][0])[:5])
         return (
-            f"{len(self.columns)} columns: {listed(self.columns)}. Sequences have "
+            f"{len(self.columns)} columns: {listing.names(self.columns)}. Sequences have "
             f"{lengths.min():,} to {lengths.max():,} steps, usually {self.usual_steps:,}.\n{aim}\n"
             f"The first example, labelled {answer}, begins "
             f"{shown(first[:5, 0] * self.spread[0] + self.mean[0])} in {self.columns[0]}."
@@ -110,7 +111,7 @@ def dataset(name: str, found: Parts, valid_fraction: float, task: str | None) ->
     names: list[str] = []
     target_statistics: tuple[list[float], list[float]] = ([], [])
     if task == "classify":
-        names = labels.classes((class_name(series.label[0]) for series in everything), name)
+        names = labels.classes((plain_number(series.label[0]) for series in everything), name)
         found = parts.split(found, valid_fraction, _content, _class)
     else:
         found = parts.split(found, valid_fraction, _content)
@@ -127,7 +128,7 @@ def _content(series: Series) -> str:
 
 
 def _class(series: Series) -> str:
-    return labels.label_key(class_name(series.label[0]))
+    return labels.label_key(plain_number(series.label[0]))
 
 
 def _require_labels(found: Sequence[Series], count: int) -> None:
