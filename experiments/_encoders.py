@@ -35,10 +35,9 @@ class AttentionConfig(RecurrentConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         for kind, names in OWN_SETTINGS.items():
-            for name in names:
-                field = self.settings().get(name)
-                if field and kind not in self.kinds() and getattr(self, name) != field.default:
-                    raise UserError(f"--{name} is for --encoder={kind}, not {self.encoder}.")
+            if kind not in self.kinds():
+                own = self.settings().keys() & names
+                self.refuse(f"for --encoder={kind}, not {self.encoder}", *sorted(own))
 
     def kinds(self) -> set[str]:
         """The kinds of network in the model."""

@@ -10,7 +10,7 @@ from seqnets import models, ops
 from seqnets.data import images
 from seqnets.data.dataset import Dataset, Examples
 from seqnets.messages import UserError
-from seqnets.models.residual import IMAGENET, BlockName, Stem
+from seqnets.models.residual import BlockName, Stem
 from seqnets.report import images as figures
 from seqnets.report.labels import confusion
 from seqnets.report.sections import Section
@@ -48,23 +48,25 @@ class ImageConfig(TrainConfig):
     def load_images(self, source: str, channels: int | None = None) -> Dataset:
         """Fine-tuning prepares images as the run that it starts from did."""
         before = inherited_encoder(self)
-        size = (before["height"], before["width"]) if before else self.size
+        size = self.size or ((before["height"], before["width"]) if before else None)
         channels = before.get("channels", channels)
         data = images.load(source, self.valid_fraction, self.encoding, size=size, channels=channels)
         kept = {name: before[name] for name in ("mean", "spread") if before}
         return dataclasses.replace(data, encoder=dataclasses.replace(data.encoder, **kept))
 
-    def resnet(
-        self, classes: int, side: int, depth: int, shortcuts: bool, dropout: float = 0.0
-    ) -> models.ResNet:
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.block == "dense":
+            self.refuse("for convolutions, not --block=dense", "stem")
+        if self.batch_size == 1:
+            raise UserError("Batch normalisation needs a --batch_size of at least 2.")
+
+    def resnet(self, classes: int, side: int, depth: int, **options: Any) -> models.ResNet:
+        """In three stages, for images whose shorter side is `side`."""
         usual = "large" if side >= LARGE_SIDE else "pooled" if side > SMALL_SIDE else "small"
-        options = dict(
-            width=self.width, stem=self.stem or usual, shortcuts=shortcuts, dropout=dropout
-        )
-        if depth in IMAGENET and IMAGENET[depth][0] == self.block:
-            return models.ResNet.imagenet(classes, depth).clone(**options)
+        options |= dict(width=self.width, stem=self.stem or usual)
         try:
-            return models.ResNet.of_depth(classes, depth, self.block).clone(**options)
+            return models.ResNet.of_depth(classes, depth, self.block, **options)
         except ValueError as error:
             raise UserError(f"--depth: {error}") from error
 

@@ -45,7 +45,7 @@ class Config(TunedConfig):
     label_column: str | None = setting(None, "As --sequence_column.", scope="layout")
     shortest: int = setting(60, "Bases in the shortest region written.", scope="session", least=1)
     output: str | None = setting(
-        "predicted.gff3", "The file for regions; numbered if it exists.", scope="session"
+        "predicted.gff3", "--predict's file; numbered if it exists.", scope="session"
     )
 
     @classmethod
@@ -60,7 +60,7 @@ def load_data(source: str, config: Config) -> Dataset:
 def build(config: Config, encoder: GenomeEncoder | SequenceEncoder) -> Task:
     stack = config.stack(config.bidirectional)
     if isinstance(encoder, GenomeEncoder):
-        return GeneFinding(GeneFinder(stack))
+        return GeneFinding(GeneFinder(stack, dropout=config.dropout))
     model = SignalModel(
         Recurrent(stack),
         outputs=len(encoder.labels),
@@ -86,6 +86,7 @@ def find_regions(run: Run[Config], windows: Examples) -> list[tuple[str, list[gf
 def answer(run: Run[Config], inputs: Examples) -> list[dict[str, Any]]:
     outputs = inputs | run.outputs(inputs)
     if not isinstance(run.encoder, GenomeEncoder):
+        run.config.refuse("for genomes", "output", "shortest")
         return run.task.decode(outputs)
     records = find_regions(run, outputs)
     if run.config.output:

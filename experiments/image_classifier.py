@@ -22,15 +22,7 @@ from seqnets.models.residual import IMAGENET
 from seqnets.tasks.classification import Classification
 from seqnets.training import Experiment, setting
 
-FINE_TUNING = dict(
-    size=224,
-    stem="large",
-    batch_size=32,
-    budget=3000,
-    learning_rate=5e-4,
-    weight_decay=0.01,
-    erase=0.0,
-)
+FINE_TUNING = dict(batch_size=32, budget=3000, learning_rate=5e-4, weight_decay=0.01, erase=0.0)
 LENET_SIDE = 12
 
 
@@ -64,11 +56,12 @@ class Config(ImageConfig):
 
     @classmethod
     def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        values: dict[str, Any] = (
-            dict(budget=12_000, width=16) if given.get("data") == "sample" else {}
-        )
+        values: dict[str, Any] = dict(budget=12_000) if given.get("data") == "sample" else {}
         if weights := given.get("weights"):
-            values |= FINE_TUNING | {"depth": given.get("depth") or resnets.depth(weights)}
+            depth = given.get("depth") or resnets.depth(weights)
+            values |= FINE_TUNING | dict(size=224, stem="large", depth=depth)
+        if given.get("init_from") and given.get("stem") == "large":
+            values |= FINE_TUNING
         if (depth := given.get("depth", values.get("depth"))) in IMAGENET:
             values |= dict(block=IMAGENET[depth][0], width=64)
         if given.get("model") == "alexnet":
@@ -77,10 +70,12 @@ class Config(ImageConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("depth", "block", "stem", "shortcuts", "weights"):
-            if self.model != "resnet" and getattr(self, name) != getattr(Config, name):
-                raise UserError(f"--{name} is for --model=resnet, not {self.model}.")
-        self.resnet(2, 32, self.depth, True)  # a wrong depth is refused before data is read
+        if self.model != "resnet":
+            own = "depth", "block", "stem", "shortcuts", "weights"
+            self.refuse(f"for --model=resnet, not {self.model}", *own)
+        if self.model == "lenet5":
+            self.refuse("fixed in --model=lenet5", "width")
+        self.resnet(2, 32, self.depth)  # a wrong depth is refused before data is read
         if self.weights and self.init_from:
             raise UserError("Give --weights or --init_from, not both.")
 
@@ -98,7 +93,11 @@ def build(config: Config, encoder: ImageEncoder) -> Classification:
     classes, width, dropout = len(encoder.labels), config.width, config.dropout
     side = min(encoder.height, encoder.width)
     if config.model == "resnet":
-        resnet = config.resnet(classes, side, config.depth, config.shortcuts, dropout)
+        resnet = config.resnet(
+            classes, side, config.depth, shortcuts=config.shortcuts, dropout=dropout
+        )
+        block, blocks = IMAGENET.get(config.depth, (None, ()))
+        resnet = resnet.clone(blocks=blocks) if block == config.block else resnet
         return config.task(resnet, encoder)
     if config.model == "lenet5" and side < LENET_SIDE:
         raise UserError(f"--model=lenet5 needs a --size of at least {LENET_SIDE}.")

@@ -75,13 +75,8 @@ class Config(TrainConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        changed = [
-            n
-            for n in ("channels", "kernel_size", "depth")
-            if getattr(self, n) != getattr(Config, n)
-        ]
-        if changed and self.model != "cnn":
-            raise UserError(f"--{changed[0]} shapes --model=cnn only, not {self.model}.")
+        if self.model != "cnn":
+            self.refuse(f"for --model=cnn, not {self.model}", "channels", "kernel_size", "depth")
         if self.batch_norm and self.batch_size == 1:
             raise UserError("--batch_norm needs a --batch_size of at least 2.")
 

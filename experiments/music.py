@@ -49,7 +49,7 @@ class Config(TunedConfig):
     temperature: float = setting(0.9, "Lower is tamer.", scope="session", least=0, below=100)
     tempo: float = setting(80, "Beats a minute.", scope="session", least=20, below=400)
     output: str | None = setting(
-        "composition.mid", "The file to compose into; numbered if it exists.", scope="session"
+        "composition.mid", "--prompt's or --predict's file; numbered if it exists.", scope="session"
     )
 
     @classmethod
@@ -70,18 +70,20 @@ def build(config: Config, encoder: MusicEncoder) -> NextChord:
     return NextChord(model, encoder.styles, config.transpose)
 
 
-def composed(run: Run[Config], opening: np.ndarray, style: int) -> tuple[np.ndarray, bytes]:
+def composed(
+    run: Run[Config], opening: np.ndarray, style: int, number: int = 0
+) -> tuple[np.ndarray, bytes]:
     """A piano roll, and its MIDI file."""
     config, grid = run.config, cast(MusicEncoder, run.encoder).steps_per_beat
-    drawing = config.beats * grid, config.temperature, config.seed
+    drawing = config.beats * grid, config.temperature, (config.seed + number) % 2**32
     roll = compose(cast(Composer, run.model), run.variables, opening, style, *drawing)
     return roll, midi.to_bytes(roll, grid, config.tempo)
 
 
 def answer(run: Run[Config], inputs: Examples) -> list[dict[str, Any]]:
     records = []
-    for opening, style in zip(inputs["keys"], inputs["style"], strict=True):
-        roll, file = composed(run, opening, style)
+    for number, (opening, style) in enumerate(zip(inputs["keys"], inputs["style"], strict=True)):
+        roll, file = composed(run, opening, style, number)
         records.append({"prediction": notes.spell(roll)})
         if run.config.output:
             records[-1]["midi"] = str(files.create(run.config.output, file))
@@ -97,7 +99,9 @@ def illustrate(run: Run[Config], examples: Examples, outputs: Examples) -> list[
     notify(f"Composed {run.path / 'composition.mid'}.")
     pieces = [figures.Piece("from nothing", free)]
     for number, style in enumerate(encoder.styles[:SHOWN_STYLES], 1):
-        pieces.append(figures.Piece(f"style {number}, {style}", composed(run, real[:0], number)[0]))
+        pieces.append(
+            figures.Piece(f"style {number}, {style}", composed(run, real[:0], number, number)[0])
+        )
     continued, _ = composed(run, opening := real[:given], 0)
     pieces.append(figures.Piece("from a held-out opening", continued, len(opening)))
     pieces.append(figures.Piece("the real piece", real[: len(continued)], len(real)))

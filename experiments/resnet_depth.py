@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import jax
 import numpy as np
+import optax
 
 from experiments._images import ImageConfig, illustrate
 from seqnets import models
@@ -22,13 +23,15 @@ from seqnets.report.sections import Section
 from seqnets.tasks.classification import Classification
 from seqnets.training import Comparison, Experiment, Member, setting
 from seqnets.training.config import Schedule
-from seqnets.training.steps import initial_variables
+from seqnets.training.steps import initial_state
 
 Network = Literal["plain", "residual"]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(ImageConfig):
+    valid_fraction: float = 0.0
+    watch: int = 500
     size: int | None = 12
     width: int = 4
     epochs: int | None = 130
@@ -51,7 +54,7 @@ class Config(ImageConfig):
         if not self.depth or not self.network:
             raise UserError("--depth and --network each need at least one value.")
         for depth in self.depth:
-            self.resnet(2, 32, depth, True)  # a wrong depth is refused before any is trained
+            self.resnet(2, 32, depth)  # a wrong depth is refused before any is trained
 
 
 def members(config: Config) -> dict[str, Config]:
@@ -63,27 +66,27 @@ def members(config: Config) -> dict[str, Config]:
 
 
 def load_data(source: str, config: Config) -> Dataset:
+    """With no validation part, each run keeps its last weights, as its training error needs."""
     data = config.load_images(source)
-
-    def subset(examples: Any, size: int) -> Any:
-        rows = np.random.RandomState(0).permutation(count(examples or {"": ()}))
-        return examples and choose(examples, rows[:size])
-
-    parts = {"train": subset(data.train, config.examples), "valid": subset(data.valid, 500)}
-    return dataclasses.replace(data, **parts)
+    rows = np.random.RandomState(0).permutation(count(data.train))[: config.examples]
+    valid = data.valid if config.valid_fraction or data.test is None else None
+    return dataclasses.replace(data, train=choose(data.train, rows), valid=valid)
 
 
 def build(config: Config, encoder: ImageEncoder) -> Classification:
     side, residual = min(encoder.height, encoder.width), config.network[0] == "residual"
-    return config.task(config.resnet(len(encoder.labels), side, config.depth[0], residual), encoder)
+    return config.task(
+        config.resnet(len(encoder.labels), side, config.depth[0], shortcuts=residual), encoder
+    )
 
 
 def compare(config: Config, trained: Mapping[str, Member[Config]]) -> list[Section]:
     runs = {name: member.run for name, member in trained.items() if member.run}
-    before, after = {}, {}
+    data = load_data(config.data or EXPERIMENT.default_data, config)
+    batch, before, after = take(data.train, slice(config.batch_size)), {}, {}
     for name, run in runs.items():
-        batch = take(load_data(str(run.config.data), run.config).train, slice(config.batch_size))
-        fresh = jax.jit(functools.partial(initial_variables, run.task))(jax.random.key(0), batch)
+        start = functools.partial(initial_state, run.task, optax.identity())
+        fresh = jax.jit(start)(np.uint32(config.seed), batch).variables
         inputs = run.task.inputs(batch), batch["labels"]
         before[name] = models.layer_gradients(run.model, fresh, *inputs)
         after[name] = models.layer_gradients(run.model, run.variables, *inputs)

@@ -15,6 +15,7 @@ from seqnets.data import series
 from seqnets.data.dataset import Dataset, Examples
 from seqnets.data.forecasts import ForecastEncoder
 from seqnets.data.whole_series import WholeSeriesEncoder
+from seqnets.messages import UserError
 from seqnets.models.encoders import Recurrent
 from seqnets.models.forecasting import Forecaster
 from seqnets.models.signals import SignalModel
@@ -25,6 +26,7 @@ from seqnets.tasks.forecasting import Forecasting, Loss
 from seqnets.tasks.task import Task
 from seqnets.tasks.whole_sequences import SequenceClassification, SequenceRegression
 from seqnets.training import Experiment, Run, setting
+from seqnets.training.continuation import inherited_encoder
 
 PATCHES = 14  # in the past that a forecast reads
 
@@ -56,18 +58,31 @@ class Config(TunedConfig):
 
 
 def load_data(source: str, config: Config) -> Dataset:
-    options = {name: getattr(config, name) for name in ("task", "horizon", "lookback", "targets")}
-    options |= config.values("layout")
-    return series.load(source, config.valid_fraction, config.encoding, **options)
+    before = inherited_encoder(config)
+    options = {x: getattr(config, x) or before.get(x) for x in ("task", "horizon", "lookback")}
+    options |= config.values("layout") | {"targets": config.targets}
+    data = series.load(source, config.valid_fraction, config.encoding, **options)
+    now: Any = data.encoder
+    by_column = not isinstance(now, ForecastEncoder) or _is_mixed(config, now)
+    if before and by_column and before["columns"] != now.columns:
+        raise UserError(
+            f"--init_from needs these columns, in order: {', '.join(before['columns'])}."
+        )
+    return data
+
+
+def _is_mixed(config: Config, encoder: ForecastEncoder) -> bool:
+    return len(encoder.targets) < len(encoder.columns) if config.mixed is None else config.mixed
 
 
 def build(config: Config, encoder: ForecastEncoder | WholeSeriesEncoder) -> Task:
     stack = config.stack(config.bidirectional)
     if isinstance(encoder, ForecastEncoder):
         places, patch = tuple(encoder.target_places), -(-encoder.lookback // PATCHES)
-        mixed = len(places) < len(encoder.columns) if config.mixed is None else config.mixed
+        mixed = _is_mixed(config, encoder)
         forecaster = Forecaster(stack, encoder.horizon, places, patch, mixed, config.dropout)
         return Forecasting(forecaster, encoder, config.loss)
+    config.refuse("for forecasts", "loss", "mixed")
     outputs = len(encoder.labels or encoder.target_mean)
     model = SignalModel(
         Recurrent(stack), outputs, config.hidden, size=5, pooling="mean", dropout=config.dropout

@@ -50,6 +50,11 @@ class Config(TunedConfig):
             return {}
         return dict(batch_size=32, shift=0.0, budget=9000 if source == "sample" else 24_000)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.over_time == "mean":
+            self.refuse("for --over_time=rnn", "cell", "layers", "bidirectional")
+
 
 def load_data(source: str, config: Config) -> Dataset:
     before = inherited_encoder(config)

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from seqnets import ops
-from seqnets.layers import INFERENCE, RNN, Dense, Mode
+from seqnets.layers import INFERENCE, RNN, Dense, Dropout, Mode
 from seqnets.models.sequences import Embedding
 from seqnets.ops.segments import shifted
 
@@ -22,6 +22,7 @@ class GeneFinder(nn.Module):
 
     stack: ops.Stack
     embedding: int = 16
+    dropout: float = 0.0
 
     @nn.compact
     def __call__(self, bases: Array, mode: Mode = INFERENCE) -> Array:
@@ -35,7 +36,9 @@ class GeneFinder(nn.Module):
 
         table = Embedding(CODONS + 1, self.embedding, name="codons")(frames).table
         inputs = ops.Lookup(table * self.embedding**0.5, frames)
-        scores = Dense(1, name="head")(RNN(self.stack, name="rnn")(inputs, mode.repeat(6)).outputs)
+        mode = mode.repeat(6)
+        values = RNN(self.stack, name="rnn")(inputs, mode).outputs
+        scores = Dense(1, name="head")(Dropout(self.dropout, variational=True)(values, mode))
 
         # On each strand, a base lies in three codons: those that begin 0, 1 and 2 bases before.
         scores = scores.reshape(2 * batch, 3, -1).swapaxes(1, 2).reshape(2 * batch, -1)

@@ -13,7 +13,7 @@ from seqnets.tasks.genes import confusion, f1_by_label
 
 STRETCH, STRETCHES, BASES_IN_PIXEL = 12_000, 4, 12
 COLOURS = np.array([(255, 255, 255), POSITIVE, NEGATIVE])
-MAX_MUTATED, MAX_CLASSES = 120, 6
+MAX_MUTATED, MAX_READ, MAX_CLASSES = 120, 1024, 6
 
 
 def tracks(windows: Examples, margin: int) -> Section:
@@ -30,7 +30,7 @@ def tracks(windows: Examples, margin: int) -> Section:
         strips.append(Strip(data_url(pixels.astype(np.uint8)), "" if first else name, 3, marks))
     note = (
         "The annotation above, and the model's probabilities below it: red codes forward, blue in "
-        "reverse, white not at all. All predicted regions are in held_out.gff3."
+        "reverse, white not at all. held_out.gff3 lists the predicted regions."
     )
     return Section("Genes in the held-out region", note, strips)
 
@@ -53,7 +53,7 @@ def mutations(
     for label in np.unique(outputs["labels"])[:MAX_CLASSES]:
         rows = np.flatnonzero(outputs["labels"] == label)
         row = rows[np.argsort(outputs["probabilities"][rows, label])[len(rows) // 2]]
-        sequence = outputs["bases"][row : row + 1].flat()
+        sequence = outputs["bases"][row : row + 1].flat()[:MAX_READ]
         shown = min(len(sequence), MAX_MUTATED)
         variants = np.where(np.eye(shown + 1, len(sequence), -1, bool), bases.UNKNOWN, sequence)
         hidden = Ragged.of(variants.astype(np.uint8).ravel(), [len(sequence)] * len(variants))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from seqnets.report.labels import verdict, worst_first
 from seqnets.report.pixels import data_url, signed
 from seqnets.report.sections import Gallery, Section, Tile
 
@@ -20,13 +21,8 @@ def samples(images: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> Sec
 def worst_mistakes(
     images: np.ndarray, labels: np.ndarray, probabilities: np.ndarray, names: Sequence[str]
 ) -> Section:
-    predictions, confidence = probabilities.argmax(1), probabilities.max(1)
-    wrong = np.flatnonzero(predictions != labels)
-    worst = wrong[np.argsort(probabilities[wrong, labels[wrong]])][:20]
-    tiles = [
-        _tile(images[i], f"{names[labels[i]]} → {names[predictions[i]]}\n{confidence[i]:.1%}")
-        for i in worst
-    ]
+    wrong = worst_first(labels, probabilities)
+    tiles = [_tile(images[i], verdict(labels[i], probabilities[i], names)) for i in wrong[:20]]
     note = f"{len(wrong):,} of {len(labels):,} are wrong."
     if len(wrong):
         note += " These gave the true label the least chance: true → predicted, and how surely."

@@ -11,6 +11,18 @@ MAX_CLASSES_IN_MATRIX = 40
 MAX_CONFUSIONS = 32
 
 
+def verdict(label: int, probabilities: np.ndarray, names: Sequence[str]) -> str:
+    """The true label, the predicted one if it is another, and how sure the model is."""
+    wrong = f" → {names[probabilities.argmax()]}" * bool(probabilities.argmax() != label)
+    return f"{names[label]}{wrong}\n{probabilities.max():.1%}"
+
+
+def worst_first(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """The wrong examples, from the one that gave its true label the least chance."""
+    wrong = np.flatnonzero(probabilities.argmax(1) != labels)
+    return wrong[np.argsort(probabilities[wrong, labels[wrong]])]
+
+
 def confusion(labels: np.ndarray, predictions: np.ndarray, names: Sequence[str]) -> Section:
     if len(names) <= MAX_CLASSES_IN_MATRIX:
         counts = confusion_matrix(labels, predictions, len(names)).tolist()

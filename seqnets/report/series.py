@@ -6,6 +6,7 @@ from seqnets.data.dataset import Examples
 from seqnets.data.forecasts import ForecastEncoder
 from seqnets.data.whole_series import WholeSeriesEncoder
 from seqnets.report.charts import line_chart
+from seqnets.report.labels import verdict
 from seqnets.report.sections import Section, Table
 
 MAX_CHARTS, MAX_LINES, MAX_POINTS = 8, 4, 400
@@ -57,10 +58,9 @@ def classes(outputs: Examples, encoder: WholeSeriesEncoder) -> Section:
     charts = []
     for row in np.unique(outputs["labels"], return_index=True)[1][:MAX_CHARTS]:
         values, shares = outputs["values"][row : row + 1].flat(), outputs["probabilities"][row]
-        true, predicted = (encoder.labels[x] for x in (outputs["labels"][row], shares.argmax()))
         steps = np.arange(0, len(values), -(-len(values) // MAX_POINTS))
         lines = dict(zip(encoder.columns[:MAX_LINES], values[steps].T, strict=False))
-        title = f"{true}{f' → {predicted}' * (true != predicted)}, {shares.max():.0%}"
+        title = verdict(outputs["labels"][row], shares, encoder.labels)
         charts.append(line_chart(title, "step", steps, lines))
     note = "A held-out sequence of each class, standardised, and how sure the model is."
     return Section("Samples", note, charts)

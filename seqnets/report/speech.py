@@ -38,5 +38,5 @@ def alignments(outputs: Examples, heard: Sequence[str], tokens: Sequence[str]) -
 def mistakes(said: Sequence[str], heard: Sequence[str]) -> Section:
     wrong = [pair for pair in zip(said, heard, strict=True) if pair[0] != pair[1]]
     table = Table([("said", "heard"), *wrong[:MAX_MISTAKES]], text_columns=2, prose=True)
-    note = f"{len(wrong):,} of {len(said):,} transcripts differ."
+    note = f"{len(wrong):,} of {len(said):,} transcripts differ, joined strings included."
     return Section("Mistakes", note, [table] if wrong else [])

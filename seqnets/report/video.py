@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from seqnets.report.labels import verdict, worst_first
 from seqnets.report.pixels import data_url, embedded
 from seqnets.report.sections import Gallery, Section, Strip, Tile
 
@@ -16,26 +17,22 @@ FRAME_MILLISECONDS = 200
 def clips(
     inputs: np.ndarray, labels: np.ndarray, probabilities: np.ndarray, names: Sequence[str]
 ) -> list[Section]:
-    predictions = probabilities.argmax(1)
-
-    def caption(row: int) -> str:
-        true, predicted = names[labels[row]], names[predictions[row]]
-        return f"{true}{f' → {predicted}' * (true != predicted)}, {probabilities[row].max():.0%}"
+    def film(row: int) -> Strip:
+        return _film(inputs[row], verdict(labels[row], probabilities[row], names))
 
     firsts = np.unique(labels, return_index=True)[1][:MAX_CLIPS]
-    wrong = np.flatnonzero(predictions != labels)
-    worst = wrong[np.argsort(probabilities[wrong, labels[wrong]])][:MAX_CLIPS]
+    wrong = worst_first(labels, probabilities)
     moving = Gallery([Tile(_animation(inputs[row]), names[labels[row]]) for row in firsts])
     return [
         Section(
             "Samples",
             "Held-out clips as the model sees them, and how sure it is.",
-            [moving, *(_film(inputs[row], caption(row)) for row in firsts)],
+            [moving, *map(film, firsts)],
         ),
         Section(
             "Worst mistakes",
             f"{len(wrong):,} of {len(labels):,} are wrong.",
-            [_film(inputs[row], caption(row)) for row in worst],
+            [*map(film, wrong[:MAX_CLIPS])],
         ),
     ]
 

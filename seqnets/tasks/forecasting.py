@@ -6,11 +6,10 @@ from typing import Any, Literal
 
 import flax.linen as nn
 import jax.numpy as jnp
-import numpy as np
 
 from seqnets.data.forecasts import ForecastEncoder
 from seqnets.layers import Mode
-from seqnets.tasks.task import Batch, Mean, Outcome, Task, Variables
+from seqnets.tasks.task import Batch, Mean, Outcome, Task, Variables, short
 
 Loss = Literal["mae", "mse"]
 
@@ -49,8 +48,3 @@ class Forecasting(Task):
             record = {"prediction": dict(zip(self.encoder.targets, columns, strict=True))}
             records.append(record | ({"times": known} if (known := json.loads(times)) else {}))
         return records
-
-
-def short(values: np.ndarray) -> list[float]:
-    """Without the digits that 32-bit floats only seem to have."""
-    return [float(f"{value:.7g}") for value in values]

@@ -1,7 +1,7 @@
 """The contract between a model and the trainer."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import flax.linen as nn
@@ -99,6 +99,11 @@ def example_means(
 def with_perplexity(loss: float) -> dict[str, float]:
     """For a loss in nats a token."""
     return {"loss": loss, "perplexity": math.exp(min(loss, 700))}
+
+
+def short(values: Iterable[float]) -> list[float]:
+    """Without the digits that 32-bit floats only seem to have."""
+    return [float(f"{value:.7g}") for value in values]
 
 
 def dense_axes(layer: str, names: Sequence[str]) -> list[NamedAxis]:

@@ -20,6 +20,8 @@ from seqnets.ops.segments import Packed
 from seqnets.tasks.task import Batch, Mean, NamedAxis, Outcome, Task, Variables, dense_axes
 
 IMPOSSIBLE = -1e4
+# The loss takes memory for the square of the width. Only unlabelled recordings need wider rows.
+WIDEST_SCORED = 4096
 
 
 def packed_ctc(logits: Array, targets: Array, segments: Array) -> Array:
@@ -58,8 +60,11 @@ class Transcription(Task):
             )
             inputs = inputs._replace(values=varied.reshape(inputs.values.shape))
         logits, targets = self.model.apply(variables, inputs, mode), batch["targets"]
-        losses = jnp.where(batch["present"][:, 0], packed_ctc(logits, targets, inputs.segments), 0)
-        metrics = {"loss": Mean(losses.sum(), (targets > 0).sum(dtype=jnp.float32))}
+        loss = jnp.zeros(())
+        if mode.training or targets.shape[1] <= WIDEST_SCORED:
+            losses = packed_ctc(logits, targets, inputs.segments)
+            loss = jnp.where(batch["present"][:, 0], losses, 0).sum()
+        metrics = {"loss": Mean(loss, (targets > 0).sum(dtype=jnp.float32))}
         best = jnp.where(packed.ends(inputs.segments), 0, logits.argmax(2))
         return Outcome(metrics, {"best": PerToken(best)}, {}, None)
 

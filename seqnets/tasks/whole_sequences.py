@@ -12,8 +12,7 @@ from jax import Array
 from seqnets.layers import Mode
 from seqnets.ops.segments import Packed
 from seqnets.tasks.classification import Classification
-from seqnets.tasks.forecasting import short
-from seqnets.tasks.task import Batch, Outcome, Task, Variables, example_means
+from seqnets.tasks.task import Batch, NamedAxis, Outcome, Task, Variables, example_means, short
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -31,6 +30,10 @@ class _Whole(Task):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SequenceClassification(_Whole, Classification):
+    def named_axes(self) -> list[NamedAxis]:
+        places = [str(place) for place in range(getattr(self.model, "places", 0))]
+        return super().named_axes() + [NamedAxis("places/embedding", 0, places)] * bool(places)
+
     def corpus_scores(self, outputs: Batch) -> dict[str, Any]:
         shares = outputs["probabilities"]
         given = np.arange(shares.shape[1]) == outputs["labels"][:, None]

@@ -43,6 +43,8 @@ class Comparison(Generic[Config]):
         started, experiment = time.perf_counter(), self.experiment
         config = config or experiment.config()
         set_up_devices(config.platform)
+        if not config.data:  # so that the whole comparison names the sample if it falls back
+            config, _ = experiment.load_or_fall_back(config)
         planned, members = self.members(config), {}
         folder = RunFolder.for_run(config.workdir, experiment.name)
         with folder.writing():

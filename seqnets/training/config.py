@@ -178,6 +178,12 @@ class TrainConfig(metaclass=_WithImplied):
             found[field.name] = Setting(field.name, *parts, field.default, **metadata)
         return found
 
+    def refuse(self, reason: str, *names: str) -> None:
+        """For settings that would have no effect, if they are not at their defaults."""
+        for name in names:
+            if getattr(self, name) != self.settings()[name].default:
+                raise UserError(f"--{name} is {reason}.")
+
     def on_sample(self) -> Self:
         """These settings for --data=sample: those that were left alone take the sample's."""
         now = dataclasses.asdict(self)

@@ -14,6 +14,7 @@ from seqnets.training.programs import Program, padded_rows
 from seqnets.training.steps import eval_step
 
 BATCH_SIZE = 64  # its own, so that scores do not depend on the training batch
+MAX_BATCH_BYTES = 8 << 20  # of inputs; a network's own values take many times as much
 
 Scores = dict[str, Any]  # "examples" and each metric
 
@@ -27,8 +28,16 @@ class Evaluator:
     """Compiles once for sets of any size; filler rows count for nothing."""
 
     def __init__(
-        self, task: Task, devices: list[jax.Device], variables: Any, batch_size: int = BATCH_SIZE
+        self,
+        task: Task,
+        devices: list[jax.Device],
+        variables: Any,
+        example: Examples,
+        batch_size: int = BATCH_SIZE,
     ) -> None:
+        if "segments" not in example:  # packed batches are limited by their tokens
+            fitting = MAX_BATCH_BYTES // sum(values.nbytes for values in example.values())
+            batch_size = min(batch_size, 1 << max(fitting, 1).bit_length() - 1)
         mesh = make_mesh(devices, batch_size)
         self._task, self._batch_size = task, batch_size
         self._carry = task.initial_carry(padded_rows(batch_size, mesh))

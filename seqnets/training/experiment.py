@@ -57,7 +57,7 @@ class Experiment(Generic[Config]):
         set_up_devices(config.platform)
         if config.tensorboard:
             check_tensorboard()
-        config, data = self._load_data(config)
+        config, data = self.load_or_fall_back(config)
         if config.patience and data.valid is None:
             raise UserError("--patience needs validation data. Add --valid_fraction=0.1.")
         origin = config.init_from and str(Path(config.init_from).expanduser().resolve())
@@ -106,14 +106,14 @@ class Experiment(Generic[Config]):
             raise UserError(f"{path} has unknown settings: {', '.join(sorted(unknown))}.")
         return self.config(**{**settings, **changes})
 
-    def _load_data(self, config: Config) -> tuple[Config, Dataset]:
+    def load_or_fall_back(self, config: Config) -> tuple[Config, Dataset]:
         try:
             return config, self.load_data(config.data or self.default_data, config)
         except UnavailableError as error:
             if config.data:
                 raise
             notify(f"{error}\nRunning on the small embedded sample instead (--data=sample).")
-            return self._load_data(config.on_sample())
+            return self.load_or_fall_back(config.on_sample())
 
     def _train(
         self, folder: RunFolder, config: Config, data: Dataset, started: float
@@ -157,7 +157,7 @@ def _check_same_kind(origin: TrainConfig, asked: TrainConfig) -> None:
     """Another width is named later, by its parameter. Another kind of network is named here."""
     for name, field in asked.settings().items():
         before, now = getattr(origin, name), getattr(asked, name)
-        if field.scope == "model" and field.kind is str and before != now:
+        if field.scope == "model" and field.kind is str and before and now and before != now:
             raise UserError(f"--init_from has --{name}={before}, so it cannot start {now}.")
 
 

@@ -109,5 +109,7 @@ class Run(Generic[Config]):
         size = 1 if count(examples) == 1 else BATCH_SIZE  # one input compiles sooner alone
         if size not in self.evaluators:
             devices = set_up_devices(self.config.platform)
-            self.evaluators[size] = Evaluator(self.task, devices, self.variables, size)
+            self.evaluators[size] = Evaluator(
+                self.task, devices, self.variables, self.encoder.blank(), size
+            )
         return self.evaluators[size]

@@ -54,7 +54,7 @@ class Trainer:
         self._carry = task.initial_carry(rows)
         step = steps.train_step(task, direction, make_schedule(config, self.plan.horizon))
         self.program = Program(step, self.mesh, self.shapes, self._carry)
-        self.evaluate = Evaluator(task, devices, self.shapes.variables)
+        self.evaluate = Evaluator(task, devices, self.shapes.variables, example)
         compiling = [self._initial, *self.program.prepare(self.batches)]
         for examples in filter(None, (data.valid, data.test)):
             compiling += self.evaluate.prepare(examples)
