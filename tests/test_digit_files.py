@@ -205,7 +205,7 @@ def test_mistaken_sets_are_explained(twenty):
         ("only", "no train part"),
         ("renamed", "lernen and messen .* name them train"),
         ("empty", "holds no pictures"),
-        ("minst", "is not mnist, sample"),
+        ("minst", "is not mnist, tfds:NAME, sample"),
     ]:
         with pytest.raises(UserError, match=message):
             digits.load(source, 0, "utf-8")

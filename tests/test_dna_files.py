@@ -326,12 +326,18 @@ def test_columns_by_flag_and_labels_by_name():
     encoder = load(path, **columns).encoder
     assert encoder.read_labelled(path, "utf-8", **columns)["labels"].tolist() == [0, 1] * 10
     assert encoder.read_inputs(path, "utf-8", **columns)[0] == [x for x, _ in ROWS]
-    save("only/b/x.fa", FASTA)
+    save("only/B/x.fa", FASTA)
     assert encoder.read_labelled(Path("only"), "utf-8")["labels"].tolist() == [1]
     with pytest.raises(UserError, match="'C', which this model never learned"):
         encoder.read_labelled(save("C.fa", FASTA), "utf-8")
     with pytest.raises(UserError, match="Leave out --label_column"):
         load(save("a.gb", GENBANK), label_column="y")
+
+
+def test_only_a_single_letter_keeps_its_case():
+    names = ["A", "a", "Pos", "pos"]
+    text = "".join(f"{x},{names[n % 4]}\n" for n, (x, _) in enumerate(ROWS))
+    assert load(save("a.csv", text)).encoder.labels == ["A", "a", "pos"]
 
 
 def test_a_slip_in_a_first_line_loses_no_class():

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from seqnets.data import digits, images, pictures, spool
+from seqnets.data import catalogue, digits, images, pictures, spool
 from seqnets.messages import UserError
 from tests.support import save_idx, save_npz
 
@@ -178,6 +178,19 @@ def test_labels_are_matched_by_name_and_system_files_ignored():
     assert "in colour.\n3 labels: cat (2)" in data.encoder.describe(data.train)
 
 
+def test_fashion_mnist_has_names_and_scores_files_that_have_numbers(monkeypatch):
+    for part in "train", "t10k":
+        save_idx(f"{part}-images-idx3-ubyte", noise(10, 28, 28))
+        save_idx(f"{part}-labels-idx1-ubyte", np.arange(10)[::-1])
+    monkeypatch.setattr(catalogue, "fetch", lambda _: list(Path().iterdir()))
+    data = load("fashion_mnist")
+    assert data.encoder.labels[::9] == ["T-shirt/top", "Ankle boot"]
+    scored = data.encoder.read_labelled(Path("t10k-images-idx3-ubyte"), "utf-8")
+    assert scored["labels"].tolist() == data.train["labels"].tolist() == [*range(9, -1, -1)]
+    named = Path(save_folders("own", noise(2, 28, 28), ["bag", "Dress"]))
+    assert data.encoder.read_labelled(named, "utf-8")["labels"].tolist() == [3, 8]
+
+
 @pytest.mark.parametrize("names", ["Aa", "ABa"])
 def test_a_capital_is_a_class_of_its_own(names):
     save_npz("a.npz", noise(2 * len(names), 28, 28), list(names * 2))
@@ -204,7 +217,7 @@ def test_mistakes_are_explained():
         ("cut/0/0.png", {}, "not a set of images"),
         (save_npz("bands.npz", noise(2, 5, 5, 5), [0, 1]), {}, r"shape \[2, 5, 5, 5\]"),
         (save_npz("flat.npz", noise(2, 3072), [0, 1]), {}, r"shape \[2, 3072\]"),
-        ("fashion", {}, "is not fashion_mnist, mnist, sample"),
+        ("fashion", {}, "is not fashion_mnist, mnist, tfds:NAME, sample"),
         ("fashion_mnist", {}, "not on disk"),
     ]:
         with pytest.raises(UserError, match=message):

@@ -298,3 +298,10 @@ def test_bad_json_is_named(text, reason):
     Path("a.json").write_text(text)
     with pytest.raises(UserError, match=reason):
         load("a.json")
+
+
+def test_an_unknown_meta_event_keeps_its_time():
+    events = track((0, "on", 60), (100, "off", 60), (100, "on", 62), (200, "off", 62))
+    events.insert(2, mido.UnknownMetaMessage(0x08, b"a program's name", time=200))
+    for _ in range(2):
+        assert pitches(midi.read(song(events), 1)) == [[60], [], [], [62]]

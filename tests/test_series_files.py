@@ -130,6 +130,37 @@ def test_daylight_saving_leaves_hours_and_days_even():
 
 
 @pytest.mark.parametrize(
+    ("first", "minutes", "repeats", "accepted"),
+    [
+        ("2016-10-30 02:00", 60, 1, True),
+        ("2016-11-06 01:00", 15, 4, True),
+        ("2016-04-03 02:00", 30, 2, True),
+        ("2016-02-20 23:00", 60, 1, True),
+        ("2016-10-30 02:00", 60, 2, False),
+        ("2016-10-30 14:00", 60, 1, False),
+        ("2016-10-31 02:00", 60, 1, False),
+        ("2016-07-03 02:00", 60, 1, False),
+        ("2016-10-30 00:00", 24 * 60, 1, False),
+    ],
+)
+def test_only_the_hour_when_clocks_go_back_may_come_twice(
+    first, minutes, repeats, accepted, capsys
+):
+    step = datetime.timedelta(minutes=minutes)
+    times = [datetime.datetime.fromisoformat(first) + (row - 50) * step for row in range(ROWS)]
+    hour, means = slice(50, 50 + repeats), VALUES.copy()
+    means[hour] += 4
+    body = rows(times)
+    body[hour.stop : hour.stop] = rows(times[hour], VALUES[hour] + 8)
+    if accepted:
+        assert_windows(small(written(body)), means)
+        assert f"Averaged {repeats} times" in capsys.readouterr().err
+        body.append([times[50], 1, 1])
+    with pytest.raises(UserError, match="but other values"):
+        small(written(body))
+
+
+@pytest.mark.parametrize(
     ("header", "form"),
     [
         ("Date,Time,a,b", "{0:%d/%m/%Y},{0:%H.%M.%S}"),
@@ -253,7 +284,7 @@ def test_prediction_takes_the_last_rows_and_matches_columns_by_name():
     assert count(encoder.read_labelled(path, "utf-8")) == ROWS - 7
     other = written([[b, 7, t, a] for t, a, b in rows()[:97]], ("Heat", "x", "date", "load"), "b")
     examples = encoder.encode([other, VALUES[:97], VALUES[95:97]])
-    assert_array_equal(examples["inputs"], [last, last, last * [[0], [0], [0], [1], [1]]])
+    assert_array_equal(examples["inputs"], [last, last, last[[3, 3, 3, 3, 4]]])
     assert np.isnan(examples["targets"]).all()
     assert examples["times"][1] == "[]"
     gappy = encoder.encode([written(rows()[:90] + rows()[95:97])])["inputs"][0]
@@ -262,6 +293,13 @@ def test_prediction_takes_the_last_rows_and_matches_columns_by_name():
         encoder.encode([written(rows(), ("date", "load", "cold"))])
     with pytest.raises(UserError, match="not 1 hour apart"):
         encoder.encode([written(rows(DAYS))])
+
+
+def test_a_short_history_begins_with_each_columns_first_known_value(capsys):
+    encoder = small(written(rows())).encoder
+    inputs = encoder.encode([np.array([[5000, np.nan], [np.nan, 40], [6000, 50]])])["inputs"]
+    assert_allclose(encoder.restore(inputs[0]), [[5000, 40]] * 4 + [[6000, 50]], rtol=1e-5)
+    assert "has 3 of the 5 steps" in capsys.readouterr().err
 
 
 def test_a_constant_column_gets_spread_one():

@@ -1,6 +1,7 @@
 import dataclasses
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,3 +122,18 @@ def test_transcripts_are_spelled_one_way(raw, text, count):
 def test_bad_single_inputs(given, message):
     with pytest.raises(UserError, match=message):
         PLAIN.encode([given])
+
+
+@pytest.mark.parametrize("kind", ["WAV", "WAVEX", "RF64", "AIFF", "AU"])
+def test_a_cut_off_file_is_named(kind):
+    soundfile.write("whole.wav", chord(), 8000, format=kind)
+    assert len(frames("whole.wav")) == 11
+    with pytest.raises(UserError, match=r"cut\.wav is cut short"):
+        frames(saved("cut.wav", Path("whole.wav").read_bytes()[:3000]))
+
+
+@pytest.mark.parametrize("size", [0xFFFFFFFF, 0x80000000, 0x7FFFFFFF, 0x7FFFF000, 4800 + 44])
+def test_a_streamed_or_miscounted_size_is_no_fault(size):
+    whole, field = sound.wav_bytes(chord(), 8000), size.to_bytes(4, "little")
+    streamed = saved("a.wav", whole[:4] + field + whole[8:40] + field + whole[44:])
+    np.testing.assert_array_equal(frames(streamed), frames(saved("b.wav", whole)))

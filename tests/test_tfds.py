@@ -144,6 +144,11 @@ def test_running_text_has_each_record_on_a_new_line(reviews):
         running_text.load("tfds:reviews", learn, "character", 0.1, "utf-8")
 
 
+def test_an_unknown_source_is_told_of_tfds():
+    with pytest.raises(UserError, match="is not sst2, waimai_10k, tfds:NAME, sample"):
+        labelled.load("imdb_reviews", 0, "utf-8")
+
+
 def test_what_is_missing_is_named(pets, reviews, features, monkeypatch):
     save("old", {"image": features.Image()}, {"train": [(b"",)] * 2}, "tfrecord")
     for module in (tfds_records, tfds_preparation):

@@ -175,7 +175,7 @@ def test_class_folders_train_score_and_predict_alike():
 
 
 def test_given_parts_match_labels_by_name():
-    for n, folder in enumerate(["train/a", "train/b", "val/a", "test/B"]):
+    for n, folder in enumerate(["train/a", "train/bow", "val/a", "test/Bow"]):
         write(f"set/{folder}/0.gif", ramp(2, 20 * n))
     data = load("set")
     assert [part["labels"].tolist() for part in data.parts.values()] == [[0, 1], [0], [1]]

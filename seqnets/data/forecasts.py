@@ -123,15 +123,16 @@ class ForecastEncoder:
             apart = np.minimum(forecast_parts.distances(series, self.step), self.lookback)
             places = np.cumsum([0, *apart])
             wanted = places[-1] - np.arange(self.lookback)[::-1]
-            rows = np.searchsorted(places, wanted[wanted >= 0], "right") - 1
             values = series.matched(self.columns).values
             scaled = series_values.scaled(values, self.mean, self.spread)
-            window[-len(rows) :] = series_values.filled(scaled)[rows]
-            if len(rows) < self.lookback:
+            if wanted[0] < 0:
                 notify(
-                    f"{series.name} has {len(rows):,} of the {self.lookback:,} steps that the "
-                    "model looks back on. The training mean stands in for the earlier ones."
+                    f"{series.name} has {places[-1] + 1:,.0f} of the {self.lookback:,} steps that "
+                    "the model looks back on. Its first values stand in for the earlier ones."
                 )
+                scaled[0] = scaled[np.isnan(scaled).argmin(0), np.arange(len(self.columns))]
+            rows = np.searchsorted(places, wanted.clip(0), "right") - 1
+            window[:] = series_values.filled(scaled)[rows]
         times = [self.step.following(x.times, self.horizon) if x.times else [] for x in found]
         return {
             "inputs": inputs,

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from seqnets.data import class_folders, files, idx, npz, pictures, pixel_table
-from seqnets.data.labels import is_one_hot, label_key, plain_number
+from seqnets.data.labels import is_one_hot, plain_number
 from seqnets.data.pictures import Picture
 from seqnets.messages import UserError, notify
 
@@ -139,15 +139,10 @@ def _read_class_folders(folder: Path, within: Iterable[Path]) -> dict[str, Part]
     beside_classes = {path.parent.parent for path in labelled}
     if loose := [p for p in paths if p not in labelled and p.parent in beside_classes]:
         raise UserError(f"{loose[0]} has no label. Put it in a folder named after its class.")
-    parts = {}
-    for part, classes in found.items():
-        # Each folder's own spelling is kept, as A and a may be two classes.
-        labels = [
-            path.parent.name.strip() if label_key(path.parent.name) == label_key(label) else label
-            for path, label in classes.items()
-        ]
-        parts[part] = Part(list(classes), np.array(labels), folder, list(classes))
-    return parts
+    return {
+        part: Part(list(classes), np.array(list(classes.values())), folder, list(classes))
+        for part, classes in found.items()
+    }
 
 
 def _channels_last(images: np.ndarray) -> np.ndarray | None:

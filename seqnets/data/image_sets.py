@@ -66,10 +66,8 @@ class PictureEncoder(abc.ABC):
         return {"inputs": self._joined(parts.values()), "labels": numbers}
 
     def numbered(self, part: Part) -> np.ndarray:
-        names, firsts, rows = _distinct_labels(part)
-        alike = labels.numbered(names, self.labels, [part.name(row) for row in firsts])
-        exact = {name: number for number, name in enumerate(self.labels)}
-        return np.array(list(map(exact.get, names, alike)), np.int32)[rows]
+        names, firsts, rows = distinct_labels(part)
+        return labels.numbered(names, self.labels, [part.name(row) for row in firsts])[rows]
 
     def describe(self, examples: Examples) -> str:
         first = examples["inputs"][0].mean(2).astype(np.uint8)
@@ -102,7 +100,7 @@ def read(source: str, names: Sequence[str], encoding: str) -> tuple[str, dict[st
     elif tfds.is_named(source):
         parts = tfds.read_images(source)
     else:
-        path = source_path(source, names)
+        path = source_path(source, [*names, tfds.FORM])
         parts, source = image_files.read_parts(path, encoding), str(path)
     if "train" not in parts:
         raise UserError(f"{source} has no train part, only {' and '.join(parts)}.")
@@ -110,11 +108,8 @@ def read(source: str, names: Sequence[str], encoding: str) -> tuple[str, dict[st
 
 
 def classes(parts: dict[str, Part], source: str) -> list[str]:
-    """Spellings of a label are merged, but the letters A and a look different."""
-    names = {name for part in parts.values() for name in _distinct_labels(part)[0]}
-    letters = {name for name in names if len(name) == 1 and name.swapcase() in names - {name}}
-    merged = [] if letters == names else labels.classes(names, source)
-    return files.in_natural_order({*merged, *letters})
+    names = {name for part in parts.values() for name in distinct_labels(part)[0]}
+    return labels.classes(names, source)
 
 
 def split(
@@ -139,7 +134,7 @@ def sample_arrays() -> tuple[np.ndarray, np.ndarray]:
     return table[:, :-1].reshape(-1, 28, 28, 1), table[:, -1].astype(np.int32)
 
 
-def _distinct_labels(part: Part) -> tuple[list[str], np.ndarray, np.ndarray]:
+def distinct_labels(part: Part) -> tuple[list[str], np.ndarray, np.ndarray]:
     """The labels, the first example of each, and each example's place among them."""
     if part.labels is None:
         raise UserError(f"{part.source} has no labels, so it can serve --predict only.")

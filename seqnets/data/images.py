@@ -15,6 +15,10 @@ from seqnets.data.pictures import Picture
 from seqnets.messages import UserError
 
 NAMES = ("fashion_mnist", "mnist")
+FASHION = [
+    *("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat"),
+    *("Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"),
+]
 MAX_SIZE = 4096
 SAMPLED_VALUES = 8_000_000  # for the mean and the spread
 
@@ -47,6 +51,13 @@ class ImageEncoder(image_sets.PictureEncoder):
             return part.images  # `fit` would change nothing
         return self.decode(part.images)
 
+    def numbered(self, part: Part) -> np.ndarray:
+        """Fashion-MNIST's own files give its classes by number."""
+        numbers = [str(number) for number in range(len(FASHION))]
+        if self.labels == FASHION and set(image_sets.distinct_labels(part)[0]) <= set(numbers):
+            return dataclasses.replace(self, labels=numbers).numbered(part)
+        return super().numbered(part)
+
     def describe(self, examples: Examples) -> str:
         return (
             f"Images are {self.width} wide, {self.height} high and "
@@ -71,7 +82,7 @@ def load(
     if channels not in (None, 1, 3):
         raise UserError(f"Images have 1 channel (grey) or 3 (colour), not {channels}.")
     source, parts = image_sets.read(source, NAMES, encoding)
-    labels = image_sets.classes(parts, source)
+    labels = FASHION if source == "fashion_mnist" else image_sets.classes(parts, source)
     height, width = (size, size) if isinstance(size, int) else size or _own_size(parts.values())
     channels = channels or (1 if all(map(_is_grey, parts.values())) else 3)
     encoder = ImageEncoder(labels, height, width, channels, mean=[], spread=[])

@@ -78,7 +78,7 @@ def load(
         rows = tfds.read_labelled(source, text_column, label_column)
         found = {part: list(map(Labelled._make, own)) for part, own in rows.items()}
     else:
-        path = parts.source_path(source, NAMES)
+        path = parts.source_path(source, [*NAMES, tfds.FORM])
         found, source = _read_parts(path, encoding, text_column, label_column), str(path)
     found = _respelled(found)
     if len({row.label for row in found["train"]}) < 2:

@@ -17,13 +17,14 @@ MAX_CLASSES = 10_000
 
 
 def label_key(label: str) -> str:
-    """The form under which two spellings count as one label.
+    """The form under which two spellings count as one label. A single letter keeps its case.
 
-    >>> [label_key(label) for label in ("Pos", "pos ", "1.0", "+1", "1.5", "NA")]
-    ['pos', 'pos', '1', '1', '1.5', 'na']
+    >>> [label_key(label) for label in ("Pos", "pos ", "1.0", "+1", "1.5", "NA", "A", "a")]
+    ['pos', 'pos', '1', '1', '1.5', 'na', 'A', 'a']
     """
     visible = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFKC", label))
-    key = " ".join(visible.casefold().replace("\u2212", "-").split())
+    key = " ".join(visible.replace("\u2212", "-").split())
+    key = key if len(key) == 1 else key.casefold()
     return "".join(number.groups()) if (number := WHOLE_NUMBER.fullmatch(key)) else key
 
 

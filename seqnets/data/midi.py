@@ -137,6 +137,9 @@ def _parse(path: Path) -> Any:
         raise UserError(f"{path} is past the limit of {MAX_BYTES >> 20} MB for a MIDI file.")
     try:
         song = mido.MidiFile(file=io.BytesIO(content), clip=True)
+        if unknown := {x.type_byte for own in song.tracks for x in own if x.type == "unknown_meta"}:
+            _declare_meta_events(unknown)
+            song = mido.MidiFile(file=io.BytesIO(content), clip=True)
     except (OSError, EOFError, ValueError, LookupError, mido.KeySignatureError) as error:
         reason = "it ends too soon" if isinstance(error, EOFError) else error
         raise UserError(f"{path} is damaged or is not MIDI: {reason}.") from error
@@ -145,6 +148,14 @@ def _parse(path: Path) -> Any:
     if song.ticks_per_beat <= 0:
         raise UserError(f"{path} counts time in SMPTE frames. Save it with time in beats.")
     return song
+
+
+def _declare_meta_events(type_bytes: set[int]) -> None:
+    """mido drops the time before a meta event that it does not know, so later notes come early."""
+    meta = require("mido.midifiles.meta", "music", "Reading MIDI")
+    for byte in type_bytes:
+        spec = dict(type_byte=byte, attributes=[], defaults=[], decode=lambda *_: None)
+        meta.add_meta_spec(type(f"MetaSpec_other_{byte}", (meta.MetaSpec,), spec))
 
 
 def _notes(track: Any) -> Iterator[tuple[int, int, int]]:

@@ -85,7 +85,7 @@ def load(
     elif tfds.is_named(source):
         parts = {part: _joined(texts, source) for part, texts in tfds.read_texts(source).items()}
     else:
-        path = source_path(source, NAMES)
+        path = source_path(source, [*NAMES, tfds.FORM])
         located, source = by_name(path, _texts(path)), str(path)
         parts = {part: _read(found, encoding) for part, found in located.items()}
     if "valid" not in parts and valid_fraction:

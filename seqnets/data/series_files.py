@@ -8,7 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from seqnets.data import class_folders, files, listing, npz, numbers, parts, series_values
+from seqnets.data import (
+    class_folders,
+    files,
+    listing,
+    npz,
+    numbers,
+    parts,
+    series_order,
+    series_values,
+)
 from seqnets.data.labels import is_one_hot, label_key, plain_number
 from seqnets.data.series_columns import ID_NAMES, LABEL_NAMES, TARGET_NAMES, Layout, Sheet
 from seqnets.data.series_values import Series
@@ -253,7 +262,8 @@ def _long(
     series, header = [], names if sheet.table.header else None
     for key, members in groups.items():
         own = _one_label(sheet, labels, members) if labels else ()
-        rows = _in_time(sheet, times, values, np.array(members)) if times else np.array(members)
+        rows = np.array(members)
+        rows = series_order.in_time(sheet, times, values, rows) if times else rows
         name = f"{path}: {key}" if key else str(path)
         found = Series(name, values[rows], header, times and times[rows], key, own)
         series.append(_unpadded(found))
@@ -270,19 +280,3 @@ def _one_label(sheet: Sheet, labels: list[str], rows: list[int]) -> tuple[str, .
                 "within a sequence. Tell sequences apart with --id_column, or use --task=forecast."
             )
     return tuple(spelled[:1])
-
-
-def _in_time(sheet: Sheet, times: Times, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The rows in order of time, with exact copies left out."""
-    rows = rows[np.argsort(times.values[rows], kind="stable")]
-    again = np.flatnonzero(np.diff(times.values[rows]) == 0) + 1
-    for first, second in zip(rows[again - 1], rows[again], strict=True):
-        if not np.array_equal(values[first], values[second], equal_nan=True):
-            raise UserError(
-                f"{sheet.place(second)} has the time of {sheet.table.unit} "
-                f"{sheet.table.rows[first][0]} but other values. Keep one; or name --id_column or "
-                "--time_column; or, if the clocks went back, write the zone, as in 02:00+01:00."
-            )
-    if again.size:
-        notify(f"Left out {again.size:,} repeated rows, such as {sheet.place(rows[again[0]])}.")
-    return np.delete(rows, again)

@@ -5,6 +5,7 @@ import functools
 import io
 import math
 import os
+import re
 import wave
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -22,6 +23,10 @@ FLOOR = 1e-7  # 70 dB under a tone as loud as the recording's peak
 SILENCE = math.log(FLOOR)
 MIN_RATE, MAX_RATE = 1_000, 768_000
 MAX_SAMPLE = 1e12  # floats may be scaled as 32-bit integers are; beyond that lies damage
+# libsndfile reads what is left of a WAV, AIFF or AU file, and only its log tells of the rest.
+PROMISED = re.compile(r"^ *(?:data|SSND|Data Size|Riff size) +: (\d+) \(should be (\d+)\)", re.M)
+STREAMED_BYTES = 1_000_000_000  # a writer that cannot seek back promises 1 to 4 GB
+HEADER_BYTES = 128  # some writers count the header as sound
 
 READABLE = {
     *(".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".aifc"),
@@ -57,6 +62,12 @@ def from_file(path: Path, max_seconds: float) -> Recording:
             return _mono(file.read(file.frames, "float32"), str(path))
 
     with _opened(path) as file:
+        for promised, held in PROMISED.findall(file.extra_info):
+            if int(held) + HEADER_BYTES < int(promised) < STREAMED_BYTES:
+                raise UserError(
+                    f"{path} is cut short: it holds {int(held):,} of its {int(promised):,} bytes. "
+                    "Copy it again, or save what is left as a new file."
+                )
         return _checked(str(path), file.frames, file.samplerate, read, max_seconds)
 
 

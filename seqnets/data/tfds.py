@@ -14,6 +14,7 @@ from seqnets.data.tfds_records import Split
 from seqnets.messages import UserError, notify
 
 PREFIX = "tfds:"
+FORM = f"{PREFIX}NAME"
 
 
 @dataclasses.dataclass(frozen=True)
