@@ -78,7 +78,8 @@ def _refuse_unknown_parts(root: Path, classes: Mapping[Path, str]) -> None:
     """Parts under unknown names would otherwise be learned as two or three classes."""
     inner: dict[str, set[str]] = {label: set() for label in classes.values()}
     for path, label in classes.items():
-        inner[label] |= {path.parent.name} - {label} - set(filter(files.named_parts, path.parts))
+        if path.parent.name != label and not files.named_parts(path.parent.name):
+            inner[label].add(path.parent.name)
     if 2 <= len(inner) <= len(files.PART_NAMES) and len(set.intersection(*inner.values())) > 1:
         raise UserError(
             f"{' and '.join(sorted(inner))} in {root} hold the same folders. If they are parts "

@@ -14,7 +14,7 @@ from seqnets.data.dataset import Dataset, Examples
 from seqnets.data.dna_files import Budget, Format
 from seqnets.data.packing import single_row
 from seqnets.data.ragged import Ragged
-from seqnets.messages import UserError, notify
+from seqnets.messages import UserError
 
 MAX_LENGTH = 100_000
 
@@ -23,6 +23,7 @@ class Labelled(NamedTuple):
     place: str  # for errors
     bases: np.ndarray
     label: str
+    part: str = ""  # if a table has a column for it
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,7 +104,7 @@ def read(
         located = parts.by_name(root, tabular)
         for own in located.values():
             parts.note_merge(own)
-        return {
+        rows = {
             part: [
                 Labelled(*row)
                 for path in own
@@ -111,6 +112,9 @@ def read(
             ]
             for part, own in located.items()
         }
+        if len(rows) > 1:
+            return rows
+        return parts.by_column(root, rows["train"], [row.part for row in rows["train"]]) or rows
     if not plain:
         raise UserError(f"{root} holds no sequences with a class.")
     parts.refuse_columns(root, sequence_column=sequence_column, label_column=label_column)
@@ -137,7 +141,7 @@ def distinct(rows: Sequence[Labelled]) -> list[Labelled]:
 def dataset(name: str, found: dict[str, list[Labelled]], valid_fraction: float) -> Dataset:
     labels.classes((row.label for row in found["train"]), name)
     names = labels.classes((row.label for rows in found.values() for row in rows), name)
-    _note_overlap(found)
+    parts.note_overlap(found, _either_strand)
     found = parts.split(found, valid_fraction, _either_strand, lambda x: labels.label_key(x.label))
     first, *others = {len(row.bases) for row in found["train"]}
     encoder = SequenceEncoder(names, 0 if others else first)
@@ -147,15 +151,6 @@ def dataset(name: str, found: dict[str, list[Labelled]], valid_fraction: float) 
 def _either_strand(row: Labelled) -> str:
     """A key that a sequence shares with its reverse complement."""
     return min(bases.spell(row.bases), bases.spell(bases.reverse_complement(row.bases)))
-
-
-def _note_overlap(found: Mapping[str, Sequence[Labelled]]) -> None:
-    """Parts that the user made stay as they are, but their scores may flatter."""
-    if given := [part for part in found if part != "train"]:
-        trained = set(map(_either_strand, found["train"]))
-        for part in given:
-            if shared := sum(_either_strand(row) in trained for row in found[part]):
-                notify(f"{shared:,} {part} sequences are in train too, on one strand or the other.")
 
 
 def _classes(root: Path, paths: Sequence[Path], known: Sequence[str]) -> dict[str, dict[Path, str]]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seqnets.data import bases, tables
+from seqnets.data import bases, files, parts, tables
 from seqnets.data.delimited import SEPARATORS
 from seqnets.data.labels import label_key
 from seqnets.data.pixel_table import SPREADSHEET_ERROR
@@ -24,8 +24,8 @@ SAMPLE_ROWS = 200
 
 def read(
     path: Path, encoding: str, sequence_column: str | None, label_column: str | None
-) -> list[tuple[str, np.ndarray, str]]:
-    """Each row's place in the file, bases and label."""
+) -> list[tuple[str, np.ndarray, str, str]]:
+    """Each row's place in the file, bases, label and perhaps part."""
     table, sequence = _table(path, encoding, f"{SEPARATORS} ", sequence_column, label_column)
     if (label := table.given("--label_column", label_column, LABEL_NAMES)) is None:
         label = _plain_label(table, sequence)
@@ -40,9 +40,11 @@ def read(
         for number, cells in table.rows
     ]
     tables.complete(rows, where, ("sequence", "label"))
+    part = table.named(parts.COLUMN_NAMES.split())
+    named = [""] * len(rows) if part is None or part == label else table.column(part)
     return [
-        (f"{where} {number}", bases.parse(text, f"{where} {number}"), name)
-        for number, text, name in rows
+        (f"{where} {number}", bases.parse(text, f"{where} {number}"), name, own)
+        for (number, text, name), own in zip(rows, named, strict=True)
         if text and name
     ]
 
@@ -103,8 +105,12 @@ def _plain_label(table: Table, sequence: int) -> int | None:
     kinds = {
         index: len(set(map(label_key, set(table.column(index)) - {""})))
         for index in table.filled()
-        if index != sequence
+        if index != sequence and not _names_parts(table.column(index))
     }
     few = [index for index, count in kinds.items() if count <= max(len(table.rows) // 2, 2)]
     fitting = [index for index in few if kinds[index] > 1] or few
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _names_parts(cells: list[str]) -> bool:
+    return all(map(files.named_parts, set(cells)))

@@ -17,14 +17,15 @@ MAX_CLASSES = 10_000
 
 
 def label_key(label: str) -> str:
-    """The form under which two spellings count as one label. A single letter keeps its case.
+    """The form under which two spellings count as one label. The single letters A and a are two.
 
     >>> [label_key(label) for label in ("Pos", "pos ", "1.0", "+1", "1.5", "NA", "A", "a")]
-    ['pos', 'pos', '1', '1', '1.5', 'na', 'A', 'a']
+    ['pos', 'pos', '1', '1', '1.5', 'na', 'aA', 'a']
     """
     visible = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFKC", label))
     key = " ".join(visible.replace("\u2212", "-").split())
-    key = key if len(key) == 1 else key.casefold()
+    # A capital letter sorts beside its small one, as the order of the keys decides a split.
+    key = key.casefold() + (key if len(key) == 1 and key.isupper() else "")
     return "".join(number.groups()) if (number := WHOLE_NUMBER.fullmatch(key)) else key
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from seqnets.data import files, sound, tables, transcripts
+from seqnets.data import files, parts, sound, tables, transcripts
 from seqnets.data.delimited import HEADER_LINES
 from seqnets.data.tables import Table
 from seqnets.messages import UserError
@@ -25,7 +25,6 @@ TEXT = (
     "wrd word label 转写 转录 文本 文字 句子 内容 标注 标签"
 )
 SPEAKER = "speaker speaker_id speaker_name spk spk_id client_id 说话人 发音人 朗读者"
-PART = "split subset part set 划分"
 START = "offset start start_time begin 开始时间"
 
 
@@ -97,7 +96,7 @@ def read(
         )
     speakers, splits = (
         blank if (index := table.named(known.split())) is None else table.column(index)
-        for known in (SPEAKER, PART)
+        for known in (SPEAKER, parts.COLUMN_NAMES)
     )
     return [
         Entry(_only(find(cell, path), cell, f"{where} {number}"), said, speaker, split)
@@ -203,7 +202,7 @@ def _audio_column(table: Table, choice: str | None, find: Finder) -> int:
 def _text_column(table: Table, choice: str | None, audio: int, longest: bool) -> int:
     if (named := table.given("--text_column", choice, TEXT)) is not None:
         return named
-    taken = {audio, table.named(SPEAKER.split()), table.named(PART.split())}
+    taken = {audio, table.named(SPEAKER.split()), table.named(parts.COLUMN_NAMES.split())}
     others = [index for index in table.filled() if index not in taken]
     if longest and others:  # of LJSpeech's two, the one that spells its numbers out
         return max(others[::-1], key=lambda index: sum(map(len, table.column(index))))

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from seqnets.data import files, idx
-from seqnets.messages import UserError
+from seqnets.data import files, idx, listing
+from seqnets.messages import UserError, notify
 
 INPUT_NAMES = {"x", "images", "image", "inputs", "data"}
 LABEL_NAMES = {"y", "labels", "label", "targets", "target"}
@@ -38,6 +38,9 @@ def read(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray | None]]:
         raise UserError(
             f"{path} needs arrays named x and y, or x_train and so on, not {[*arrays]}."
         )
+    used = [*inputs.values(), *map(labels.get, inputs)]
+    if others := [name for name, values in arrays.items() if not any(values is x for x in used)]:
+        notify(f"Passed over {listing.names(others)} in {path}, as not named like x, y or x_test.")
     return {part: (values, labels.get(part)) for part, values in inputs.items()}
 
 

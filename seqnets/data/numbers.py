@@ -51,6 +51,8 @@ def _plain(cells: Sequence[str]) -> np.ndarray | None:
         values = np.array([float(cell or "nan") for cell in cells])
     except ValueError:
         return None
+    if "_" in "".join(cells):  # Python would take the id 3_14 for 314
+        return None
     dotted = [cell for cell in cells if "." in cell]
     doubtful = dotted and all(map(UNDECIDED.fullmatch, dotted))
     return None if doubtful or (np.abs(values) > LARGEST).any() else values

@@ -19,6 +19,7 @@ R = TypeVar("R")
 
 NOTES = re.compile(r"(read_?me|licen[cs]e|copying|changelog|_about|(数据集?)?说明)([._-].*)?", re.I)
 NOT_DATA = re.compile(r"\.(md|pdf|docx?|py|ipynb|sh|zip|rar|7z|tar|tgz|png|jpe?g|bak|ya?ml)")
+COLUMN_NAMES = "split subset part set 划分"  # of a column that gives each row's part
 
 
 def locate(path: Path) -> dict[str, list[Path]]:
@@ -72,6 +73,33 @@ def by_name(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
             f"The {part} part is {found[0]}{f' and {len(found) - 1} more' if found[1:] else ''}."
         )
     return _in_order(parts)
+
+
+def by_column(source: Path, records: Sequence[R], cells: Sequence[str]) -> dict[str, list[R]]:
+    """The parts that a cell for each record names; none if the cells do not tell parts apart."""
+    named = {cell: files.named_parts(cell) for cell in cells}
+    if not any(named.values()) or len(named) == 1:
+        return {}
+    if unknown := [cell for cell, own in named.items() if len(own) != 1]:
+        raise UserError(
+            f"{source} puts example {cells.index(unknown[0]) + 1:,} in the part "
+            f"{unknown[0][:40]!r}, which is not train, valid or test."
+        )
+    found = collections.defaultdict(list)
+    for record, cell in zip(records, cells, strict=True):
+        found[named[cell][0]].append(record)
+    if "train" not in found:
+        raise UserError(f"{source} has no train part.")
+    return _in_order(found)
+
+
+def note_overlap(found: Mapping[str, Sequence[R]], key: Callable[[R], str]) -> None:
+    """Parts that the user made stay as they are, but their scores may flatter."""
+    if given := [part for part in found if part != "train"]:
+        trained = set(map(key, found["train"]))
+        for part in given:
+            if shared := sum(key(record) in trained for record in found[part]):
+                notify(f"{shared:,} {part} examples have a copy in train, which may flatter.")
 
 
 def pass_over(paths: Sequence[Path], reason: str) -> None:

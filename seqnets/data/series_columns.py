@@ -18,7 +18,8 @@ COUNT_NAMES = "t step timestep time_step time_idx time_s time_ms frame cycle 步
 PERIOD_NAMES = "period day week month quarter year 月份 季度 年份 年度 年"
 YEAR_NAMES, MONTH_NAMES, DAY_NAMES = "year yr 年 年份 年度", "month mnth 月 月份", "day 日"
 HOUR_NAMES, MINUTE_NAMES, QUARTER_NAMES = "hour hr 时 小时", "minute 分 分钟", "quarter 季度"
-COUNTER_NAMES = "index no row unnamed_0 instant id 序号 编号"
+COUNTER_NAMES = "index no row instant id 序号 编号"
+INDEX_NAMES = "unnamed_0 unnamed_0_1 level_0 row_id"
 ID_NAMES = (
     "series_id unique_id sequence_id seq_id sample_id item_id id series sequence sample subject "
     "subject_id station station_id store store_id sensor_id device_id symbol ticker "
@@ -104,10 +105,7 @@ class Sheet:
             calendar = tables.name_key(self.name(index)) in f"{DATE_NAMES} {PERIOD_NAMES}".split()
             cells = self._with_clock(self._with_month(index))
             found = times.read(cells, self.place, calendar or not self.name(index), order)
-        for index in self.free:
-            key = tables.name_key(self.name(index))
-            if key in COUNTER_NAMES.split() or (self.table.header and (index, key) == (0, "")):
-                self.taken |= {index} if self._counts(index) else set()
+        self.taken |= set(filter(self._numbers_rows, self.free))
         return found
 
     def _time_column(self) -> int | None:
@@ -124,9 +122,17 @@ class Sheet:
         key = tables.name_key(self.name(first))
         has_values = set(others) - {self.named(LABEL_NAMES)}
         self.counted = bool(has_values) and key not in ID_NAMES.split() and self._counts(first)
-        if self.counted and key not in ("", *COUNTER_NAMES.split()):
+        if self.counted and key not in ("", *f"{COUNTER_NAMES} {INDEX_NAMES}".split()):
             notify(f"Took {self.name(first)} in {self.table.path} for the time, as it counts up.")
         return first if self.counted else None
+
+    def _numbers_rows(self, index: int) -> bool:
+        """pandas' index of filtered or shuffled rows has gaps, and may give the label away."""
+        key = tables.name_key(self.name(index))
+        leads = self.table.header and index == 0 and key in ("", "index")
+        if (leads or key in INDEX_NAMES.split()) and self.free[1:]:
+            return all(map(str.isdigit, self.table.column(index)))
+        return key in COUNTER_NAMES.split() and self._counts(index)
 
     def _counts(self, index: int) -> bool:
         """Whether a column holds whole numbers that rise by a step, in any order of the rows."""

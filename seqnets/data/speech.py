@@ -137,6 +137,7 @@ def load(
 ) -> Dataset:
     """`source` is "fsdd", "sample" or a path. With `strings`, single words are also joined."""
     source, found = _read(source, encoding, audio_column, text_column)
+    parts.note_overlap(found, lambda clip: clip.recording.name)
     found = clips.split(found, valid_fraction, test_speaker)
     rate = 8000 if all(clip.recording.rate <= 8000 for clip in found["train"]) else 16000
     unit = unit or _fitting_unit(found["train"])

@@ -152,16 +152,7 @@ def _in_word_folder(path: Path, word: str) -> Entry:
 
 def _divided(root: Path, entries: Sequence[Entry]) -> Parts:
     """One list may cover several parts, which a column or the recordings' folders name."""
-    named = {value: files.named_parts(value) for value in {entry.part for entry in entries}}
-    if not any(named.values()) or len(named) == 1:
-        folders = class_folders.by_part(root, {entry.path: entry.text for entry in entries})
-        return {part: [e for e in entries if e.path in paths] for part, paths in folders.items()}
-    if unknown := [entry for entry in entries if len(named[entry.part]) != 1]:
-        raise UserError(
-            f"{root} puts {unknown[0].path} in the part {unknown[0].part!r}, "
-            "which is not train, valid or test."
-        )
-    found = {part: [e for e in entries if named[e.part] == [part]] for part in files.PART_NAMES}
-    if not found["train"]:
-        raise UserError(f"{root} has no train part.")
-    return {part: own for part, own in found.items() if own}
+    if found := parts.by_column(root, entries, [entry.part for entry in entries]):
+        return found
+    folders = class_folders.by_part(root, {entry.path: entry.text for entry in entries})
+    return {part: [e for e in entries if e.path in paths] for part, paths in folders.items()}

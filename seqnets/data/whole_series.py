@@ -108,6 +108,7 @@ def dataset(name: str, found: Parts, valid_fraction: float, task: str | None) ->
         notify(f"Took the labels of {name} for {taken[task]}; --task={other} says otherwise.")
     columns = series_values.filled_columns(found["train"])
     found = {part: [series.matched(columns) for series in own] for part, own in found.items()}
+    parts.note_overlap(found, _content)
     names: list[str] = []
     target_statistics: tuple[list[float], list[float]] = ([], [])
     if task == "classify":
