@@ -21,6 +21,7 @@ from seqnets.report import speech as figures
 from seqnets.report.sections import Section
 from seqnets.tasks.transcription import Transcription
 from seqnets.training import Experiment, Run, setting
+from seqnets.training.continuation import inherited_encoder
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -48,9 +49,12 @@ class Config(TunedConfig):
 
 def load_data(source: str, config: Config) -> Dataset:
     require("jiwer", "audio", "Scoring speech")
-    options = dict(unit=config.unit, strings=config.strings, test_speaker=config.test_speaker)
-    options |= config.values("layout")
-    return speech.load(source, config.valid_fraction, config.encoding, **cast(Any, options))
+    before = inherited_encoder(config)
+    options = config.values("layout") | dict(
+        strings=config.strings, test_speaker=config.test_speaker
+    )
+    options |= dict(unit=config.unit or before.get("unit"), rate=before.get("rate"))
+    return speech.load(source, config.valid_fraction, config.encoding, **options)
 
 
 def build(config: Config, encoder: SpeechEncoder) -> Transcription:

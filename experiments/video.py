@@ -59,7 +59,8 @@ class Config(TunedConfig):
 def load_data(source: str, config: Config) -> Dataset:
     before = inherited_encoder(config)
     frames, size = config.frames or before.get("frames"), config.size or before.get("height")
-    return video.load(source, config.valid_fraction, config.encoding, frames=frames, size=size)
+    shape = dict(frames=frames, size=size, channels=before.get("channels", 3))
+    return video.load(source, config.valid_fraction, config.encoding, **shape)
 
 
 def build(config: Config, encoder: VideoEncoder) -> Classification:

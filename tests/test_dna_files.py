@@ -139,10 +139,10 @@ def test_columns_by_flag_and_labels_by_name():
         load(save("a.gb", GENBANK), label_column="y")
 
 
-def test_only_a_single_letter_keeps_its_case():
-    names = ["A", "a", "Pos", "pos"]
+def test_letter_case_makes_no_other_label():
+    names = ["Y", "y", "Pos", "pos"]
     text = "".join(f"{x},{names[n % 4]}\n" for n, (x, _) in enumerate(ROWS))
-    assert load(save("a.csv", text)).encoder.labels == ["A", "a", "pos"]
+    assert load(save("a.csv", text)).encoder.labels == ["pos", "y"]
 
 
 def test_a_column_may_give_the_parts(capsys):

@@ -59,7 +59,9 @@ def test_the_result_and_the_report(poet):
 def scores_in_windows(run, characters, windows):
     encoders = [dataclasses.replace(run.encoder, window=window) for window in windows]
     return [
-        Evaluator(run.task, jax.devices(), run.variables, run.encoder.blank())(run.variables, examples).scores
+        Evaluator(run.task, jax.devices(), run.variables, run.encoder.blank())(
+            run.variables, examples
+        ).scores
         for examples in (encoder.windows(TEXT[:characters]) for encoder in encoders)
     ]
 

@@ -29,7 +29,9 @@ class Identity(nn.Module):
 def test_every_example_is_scored_once_whatever_the_batch(batch_size, copies):
     logits = np.tile(np.log(np.float32([[0.75, 0.25]] * 8 + [[0.4, 0.6]] * 2)), (copies, 1))
     examples = {"inputs": logits, "labels": np.zeros(10 * copies, np.int32)}
-    evaluate = Evaluator(Classification(Identity(), "ab"), jax.devices(), {}, {"inputs": np.zeros(2)}, batch_size)
+    evaluate = Evaluator(
+        Classification(Identity(), "ab"), jax.devices(), {}, {"inputs": np.zeros(2)}, batch_size
+    )
     scores, outputs = evaluate({}, examples)
     loss = -(8 * np.log(0.75) + 2 * np.log(0.4)) / 10
     assert scores == pytest.approx({"examples": 10 * copies, "accuracy": 0.8, "loss": loss})

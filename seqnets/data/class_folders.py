@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from seqnets.data import files, parts
-from seqnets.data.labels import USUAL_LABELS, label_key, spellings
+from seqnets.data.labels import USUAL_LABELS, label_key, picture_key, spellings
 from seqnets.messages import UserError, notify
 
 UNLABELLED_FOLDERS = {"unsup", "unlabeled", "unlabelled"}
@@ -20,7 +20,7 @@ def read(root: Path, paths: Sequence[Path]) -> dict[str, dict[Path, str]]:
     parts.pass_over([path for path in paths if path not in classes], "in no class's folder")
     note_classes_named_as_parts(root, paths)
     _refuse_unknown_parts(root, classes)
-    spelled = spellings(label.strip() for label in classes.values())
+    spelled = spellings(map(str.strip, classes.values()), picture_key)
     return by_part(root, {path: spelled[label.strip()] for path, label in classes.items()})
 
 

@@ -67,7 +67,8 @@ class PictureEncoder(abc.ABC):
 
     def numbered(self, part: Part) -> np.ndarray:
         names, firsts, rows = distinct_labels(part)
-        return labels.numbered(names, self.labels, [part.name(row) for row in firsts])[rows]
+        places = [part.name(row) for row in firsts]
+        return labels.numbered(names, self.labels, places, labels.picture_key)[rows]
 
     def describe(self, examples: Examples) -> str:
         first = examples["inputs"][0].mean(2).astype(np.uint8)
@@ -109,7 +110,7 @@ def read(source: str, names: Sequence[str], encoding: str) -> tuple[str, dict[st
 
 def classes(parts: dict[str, Part], source: str) -> list[str]:
     names = {name for part in parts.values() for name in distinct_labels(part)[0]}
-    return labels.classes(names, source)
+    return labels.classes(names, source, labels.picture_key)
 
 
 def split(

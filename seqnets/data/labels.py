@@ -3,7 +3,7 @@
 import collections
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -16,17 +16,23 @@ WHOLE_NUMBER = re.compile(r"\+?(-?)0*([0-9]+)(?:\.0*|,0)?")
 MAX_CLASSES = 10_000
 
 
-def label_key(label: str) -> str:
-    """The form under which two spellings count as one label. The single letters A and a are two.
+Key = Callable[[str], str]
 
-    >>> [label_key(label) for label in ("Pos", "pos ", "1.0", "+1", "1.5", "NA", "A", "a")]
-    ['pos', 'pos', '1', '1', '1.5', 'na', 'aA', 'a']
+
+def label_key(label: str) -> str:
+    """The form under which two spellings count as one label.
+
+    >>> [label_key(label) for label in ("Pos", "pos ", "1.0", "+1", "1.5", "NA", "Y")]
+    ['pos', 'pos', '1', '1', '1.5', 'na', 'y']
     """
     visible = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFKC", label))
-    key = " ".join(visible.replace("\u2212", "-").split())
-    # A capital letter sorts beside its small one, as the order of the keys decides a split.
-    key = key.casefold() + (key if len(key) == 1 and key.isupper() else "")
+    key = " ".join(visible.casefold().replace("\u2212", "-").split())
     return "".join(number.groups()) if (number := WHOLE_NUMBER.fullmatch(key)) else key
+
+
+def picture_key(label: str) -> str:
+    """As `label_key`, but the letters A and a look different."""
+    return label if len(label) == 1 and label.isalpha() else label_key(label)
 
 
 def plain_number(label: str) -> str:
@@ -43,28 +49,30 @@ def is_one_hot(labels: np.ndarray) -> bool:
     return bool(np.isin(labels, (0, 1)).all() and (labels.sum(1) == 1).all())
 
 
-def spellings(labels: Iterable[str]) -> dict[str, str]:
+def spellings(labels: Iterable[str], key: Key = label_key) -> dict[str, str]:
     """Maps each spelling to the commonest one of its label, and whole numbers to plain ones."""
     counts = collections.Counter(labels)
     chosen: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label.swapcase())):
-        key = label_key(label)
-        chosen.setdefault(key, key if WHOLE_NUMBER.fullmatch(key) else label)
-    return {label: chosen[label_key(label)] for label in counts}
+        plain = key(label)
+        chosen.setdefault(plain, plain if WHOLE_NUMBER.fullmatch(plain) else label)
+    return {label: chosen[key(label)] for label in counts}
 
 
-def classes(labels: Iterable[str], source: object) -> list[str]:
+def classes(labels: Iterable[str], source: object, key: Key = label_key) -> list[str]:
     """The distinct labels of a set, in order."""
-    names = files.in_natural_order(set(spellings(labels).values()))
+    names = files.in_natural_order(set(spellings(labels, key).values()))
     if not 2 <= len(names) <= MAX_CLASSES:
         raise UserError(f"{source} needs from 2 to {MAX_CLASSES:,} labels, but has {len(names):,}.")
     return names
 
 
-def numbered(labels: Sequence[str], known: Sequence[str], places: Sequence[object]) -> np.ndarray:
+def numbered(
+    labels: Sequence[str], known: Sequence[str], places: Sequence[object], key: Key = label_key
+) -> np.ndarray:
     """Each label's place in `known`. `places` name the examples, for the error."""
-    index = {label_key(name): number for number, name in enumerate(known)}
-    found = {label: index.get(label_key(label), -1) for label in set(labels)}
+    index = {key(name): number for number, name in enumerate(known)}
+    found = {label: index.get(key(label), -1) for label in set(labels)}
     numbers = np.fromiter(map(found.__getitem__, labels), np.int32, len(labels))
     if (unknown := np.flatnonzero(numbers < 0)).size:
         place, label = places[unknown[0]], str(labels[unknown[0]])

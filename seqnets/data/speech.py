@@ -130,6 +130,7 @@ def load(
     encoding: str,
     *,
     unit: Unit | None = None,
+    rate: int | None = None,
     strings: bool = True,
     test_speaker: str | None = None,
     audio_column: str | None = None,
@@ -139,7 +140,7 @@ def load(
     source, found = _read(source, encoding, audio_column, text_column)
     parts.note_overlap(found, lambda clip: clip.recording.name)
     found = clips.split(found, valid_fraction, test_speaker)
-    rate = 8000 if all(clip.recording.rate <= 8000 for clip in found["train"]) else 16000
+    rate = rate or (8000 if all(x.recording.rate <= 8000 for x in found["train"]) else 16000)
     unit = unit or _fitting_unit(found["train"])
     tokens = {token for clip in found["train"] for token in _split(clip.text, unit)}
     tokens |= {" "} if unit == "char" else set()

@@ -19,7 +19,7 @@ from seqnets.data import (
     video_files,
 )
 from seqnets.data.dataset import Dataset, Examples
-from seqnets.data.labels import classes, describe, numbered
+from seqnets.data.labels import classes, describe, numbered, picture_key
 from seqnets.messages import UserError
 
 NAMES = ("moving_digits",)
@@ -68,7 +68,7 @@ class VideoEncoder:
         return self.examples({file: x for part in found.values() for file, x in part.items()})
 
     def examples(self, labelled: Mapping[Path, str]) -> Examples:
-        numbers = numbered(list(labelled.values()), self.labels, list(labelled))
+        numbers = numbered(list(labelled.values()), self.labels, list(labelled), picture_key)
         return self.encode(list(labelled)) | {"labels": numbers}
 
     def describe(self, examples: Examples) -> str:
@@ -97,6 +97,7 @@ def load(
     *,
     frames: int | None = None,
     size: int | None = None,
+    channels: int = 3,
 ) -> Dataset:
     """`source` is "moving_digits", "sample" or a folder. A set's own valid part comes first."""
     if source in moving_digits.SIZES:
@@ -108,9 +109,10 @@ def load(
         )
     root = parts.source_path(source, NAMES)
     found = _locate(root)
-    encoder = VideoEncoder(classes(found["train"].values(), root), frames, size, size, 3)
+    names = classes(found["train"].values(), root, picture_key)
+    encoder = VideoEncoder(names, frames, size, size, channels)
     for labelled in found.values():  # decoding is slow, so a wrong label is named first
-        numbered(list(labelled.values()), encoder.labels, list(labelled))
+        numbered(list(labelled.values()), encoder.labels, list(labelled), picture_key)
     examples = {
         part: encoder.examples(own if part == "train" else dict(splits.shuffled([*own.items()])))
         for part, own in found.items()
