@@ -4,19 +4,20 @@ from collections.abc import Sequence
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from seqnets import ops
 from seqnets.layers import INFERENCE, RNN, Dense, Dropout, Mode
 
-LINEAR_RATE = 0.2  # with hundreds of correlated inputs, the linear path must learn more slowly
+LINEAR_RATE = 0.05  # with hundreds of correlated inputs, the linear path must learn more slowly
 
 
 class Forecaster(nn.Module):
     """From [batch, lookback, columns] to [batch, horizon, targets].
 
     The targets share one network, which sees each as its distance from its last value, so that
-    a drifting series looks like the ones in training. A linear path runs beside the network.
+    a drifting series looks like the ones in training. After the past it reads a learned vector
+    for each patch of the future, and answers with that patch. A linear path runs beside it.
     """
 
     stack: ops.Stack
@@ -39,10 +40,14 @@ class Forecaster(nn.Module):
             together = patches.swapaxes(1, 2).reshape(batch, 1, patches.shape[2], -1)
             values += Dense(hidden, name="columns")(together)
         values = nn.relu(values).reshape(-1, *values.shape[2:])
-        last = RNN(self.stack, name="rnn")(values, mode.repeat(len(targets))).last
-        last = Dropout(self.dropout)(last.reshape(batch, len(targets), -1), mode)
+        ahead = -(-self.horizon // self.patch)
+        queries = self.param("queries", nn.initializers.normal(1.0), (ahead, hidden))
+        queries = jnp.broadcast_to(nn.relu(queries), (len(values), ahead, hidden))
+        steps = jnp.concatenate([values, queries], 1)
+        future = RNN(self.stack, name="rnn")(steps, mode.repeat(len(targets))).outputs[:, -ahead:]
+        future = Dropout(self.dropout)(future.reshape(batch, len(targets), ahead, -1), mode)
 
         zeros = nn.initializers.zeros
-        change = Dense(self.horizon, zeros, name="head")(last)
+        change = lax.collapse(Dense(self.patch, zeros, name="head")(future), 2)[..., : self.horizon]
         linear = Dense(self.horizon, zeros, use_bias=False, name="linear")(rows[:, targets])
         return (change + LINEAR_RATE * linear).swapaxes(1, 2) + level[..., targets]

@@ -13,7 +13,7 @@ from seqnets.training.continuation import check_same_settings
 from seqnets.training.devices import set_up_devices
 from seqnets.training.experiment import Experiment
 from seqnets.training.folder import CONFIG, DATA, REPORT, RESULT, RunFolder
-from seqnets.training.results import settings_section
+from seqnets.training.results import settings_section, short_name
 from seqnets.training.run import Config, Run
 
 
@@ -62,7 +62,7 @@ class Comparison(Generic[Config]):
             folder.write_config(experiment.name, config)
             sections = self.illustrate(config, members)
             result = _result(experiment, config, members, time.perf_counter() - started)
-            title = f"{experiment.name} on {result['data']}"
+            title = f"{experiment.name} on {short_name(result['data'])}"
             settings_used = settings_section(config, "Each run's folder has its own report.")
             folder.write(REPORT, page.render(title, [*sections, settings_used]))
             folder.write_json(RESULT, result)

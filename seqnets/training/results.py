@@ -70,7 +70,7 @@ def write(
         *own,
         *_appendix(run, trainer, result),
     ]
-    title = f"{experiment} on {_short(data.name)}"
+    title = f"{experiment} on {short_name(data.name)}"
     run.folder.write(REPORT, page.render(title, sections))
     result["seconds"] = {
         "total": round(time.perf_counter() - started + snapshot.earlier_seconds, 3),
@@ -88,7 +88,7 @@ def result_line(result: Mapping[str, Any], report: Path) -> str:
     )
 
 
-def _short(data: str) -> str:
+def short_name(data: str) -> str:
     """A report gets passed around, so it names the data without the folders above it."""
     return Path(data).name
 
@@ -116,17 +116,13 @@ def _scores(result: Mapping[str, Any], headline: str) -> Section:
 def _curves(history: Sequence[Mapping[str, Any]]) -> Section:
     steps = [line["step"] for line in history]
     parts = {part: measures(history[0][part]) for part in PARTS if part in history[0]}
-    figures = [
-        charts.line_chart(
-            name,
-            "step",
-            steps,
-            {PARTS[part]: [line[part].get(name, math.nan) for line in history] for part in parts},
-            logarithmic=name == "loss",
-        )
-        for name in dict.fromkeys(itertools.chain(*parts.values()))
-        if name not in UNPLOTTED
-    ]
+    figures: list[charts.Chart] = []
+    drawn = []
+    for name in dict.fromkeys(itertools.chain(*parts.values())):
+        lines = {PARTS[part]: [x[part].get(name, math.nan) for x in history] for part in parts}
+        if name not in UNPLOTTED and lines not in drawn:  # the loss may be another score itself
+            drawn.append(lines)
+            figures.append(charts.line_chart(name, "step", steps, lines, name == "loss"))
     note = "A training point is the mean over the steps since the point before it."
     if "watch" in parts:
         note += (
@@ -138,7 +134,7 @@ def _curves(history: Sequence[Mapping[str, Any]]) -> Section:
 
 def settings_section(config: TrainConfig, note: str) -> Section:
     settings = config.values("model", "recipe", "length")
-    settings["init_from"] = settings["init_from"] and _short(settings["init_from"])
+    settings["init_from"] = settings["init_from"] and short_name(settings["init_from"])
     rows = [
         [name, ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)]
         for name, value in settings.items()
