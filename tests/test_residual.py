@@ -62,6 +62,11 @@ def test_the_classic_networks_have_their_published_sizes(model, side, parameters
     assert summarize(model, np.zeros((1, side, side, 3), np.float32)).parameters == parameters
 
 
+def test_resnet_18_sees_435_pixels():
+    layers = summarize(models.ResNet.imagenet(2, 18), np.zeros((1, 64, 64, 3), np.float32)).layers
+    assert layers[-2].receptive_field == (435, 435)
+
+
 @pytest.mark.parametrize(("block", "depth"), [("basic", 110), ("bottleneck", 14), ("dense", 10)])
 def test_depth_counts_the_layers_and_a_plain_network_has_the_same(block, depth):
     model = models.ResNet.of_depth(3, depth, block, width=2, shortcuts=False)

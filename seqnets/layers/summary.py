@@ -50,7 +50,7 @@ class Summary:
 def summarize(model: nn.Module, inputs: Any) -> Summary:
     """Lists the layers in the order of their calls on a batch. Nothing is computed or allocated.
 
-    Receptive fields take the layers to form a chain, and include padding.
+    Receptive fields follow the main chain of layers, and include padding.
     """
     layers: list[Layer] = []
     listed: set[str] = set()
@@ -65,8 +65,10 @@ def summarize(model: nn.Module, inputs: Any) -> Summary:
             parameters = sum(value.size for value in own if isinstance(value, jax.Array))
             if isinstance(module, Conv | Pool):
                 size = args[0].shape[1:3]
+                # A shortcut's projection reads what came before the block, and adds nothing.
+                on_chain = view.size in (None, size)
                 for window in module.windows():
-                    kind, size = view.look_through(window, size)
+                    kind, size = (view if on_chain else _View(None)).look_through(window, size)
                     layers.append(
                         Layer(name, kind, (*size, output.shape[3]), parameters, view.field)
                     )
@@ -99,11 +101,13 @@ class _View:
     image: Pair | None
     field: Pair = (1, 1)
     jump: Pair = (1, 1)
+    size: Pair | None = None  # of the last output
 
     def look_through(self, window: Window, size: Pair) -> tuple[str, Pair]:
         sliding = slide(size, window.size, window.stride, window.padding)
         self.field = tuple((self.field + np.subtract(sliding.window, 1) * self.jump).tolist())
         self.jump = tuple(np.multiply(self.jump, sliding.stride).tolist())
+        self.size = sliding.output
         return f"{window.kind} {_by(sliding.window)}", sliding.output
 
 

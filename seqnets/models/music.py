@@ -17,6 +17,9 @@ from seqnets.ops.products import matmul
 
 KEYS = 88
 RARE = nn.initializers.constant(-3.0)  # about four keys in 88 are down
+# The past says so much that a style alone has little pull, so composing magnifies the difference
+# that it makes (classifier-free guidance, Ho and Salimans 2022).
+GUIDANCE = 3.0
 
 
 class Rolls(NamedTuple):
@@ -102,17 +105,25 @@ def _fill(
     temperature: Array,
     seed: Array,
 ) -> Array:
+    styles = jnp.stack([0, style])
+
+    def twice(keys: Array) -> Array:
+        return jnp.stack([keys, keys])
+
     def step(time: Array, loop: tuple[Any, Array, Array]) -> tuple[Any, Array, Array]:
         state, before, roll = loop
-        state, context = model.apply(variables, state, before, style[None], method="listen")
+        state, context = model.apply(variables, state, twice(before), styles, method="listen")
         noise = jax.random.logistic(jax.random.fold_in(jax.random.key(seed), time), (KEYS,))
 
         def press(key: Array, keys: Array) -> Array:
-            logit = model.apply(variables, context, keys, method="chord_logits")[0, key]
-            return keys.at[0, key].set(jnp.float32(logit > temperature * noise[key]))
+            plain, styled = model.apply(variables, context, twice(keys), method="chord_logits")[
+                :, key
+            ]
+            logit = plain + GUIDANCE * (styled - plain)
+            return keys.at[key].set(jnp.float32(logit > temperature * noise[key]))
 
-        keys = lax.fori_loop(0, jnp.where(time < given, 0, KEYS), press, roll[time][None])
-        return state, keys, roll.at[time].set(keys[0])
+        keys = lax.fori_loop(0, jnp.where(time < given, 0, KEYS), press, roll[time])
+        return state, keys, roll.at[time].set(keys)
 
-    start = model.stack.initial_state(1), jnp.zeros((1, KEYS)), roll
+    start = model.stack.initial_state(2), jnp.zeros(KEYS), roll
     return lax.fori_loop(0, total, step, start)[2]

@@ -56,4 +56,5 @@ class NextChord(Task):
         shift = jnp.where(draws[0] < 0.5, most, (draws[1] * (2 * most + 1)).astype(int))
         padded = jnp.pad(keys, ((0, 0), (most, most)))
         moved = jax.lax.dynamic_slice_in_dim(padded, shift, keys.shape[1], 1)
-        return moved, jnp.where(draws[2:] < UNSTYLED, 0, styles)
+        # A style may imply a key, which transposing would make untrue.
+        return moved, jnp.where((draws[2:] < UNSTYLED) | (shift != most), 0, styles)
