@@ -29,14 +29,14 @@ class Config(TunedConfig):
     most_epochs: ClassVar[int] = 150
     hidden: int = 96
     layers: int = 2
-    budget: int = 120_000
+    budget: int = 150_000
     dropout: float = 0.15
 
     bidirectional: bool = setting(True, "A step's context includes later ones.", scope="model")
     unit: speech.Unit | None = setting(
         None, "What is emitted. Default: words if there are at most 100.", scope="model"
     )
-    augment: float = setting(1.0, "Vary voice and microphone; 0 for not.", least=0, below=5)
+    augment: float = setting(1.0, "Vary voice, microphone and noise; 0 for not.", least=0, below=5)
     strings: bool = setting(True, "If each recording is one word, also join them into strings.")
     test_speaker: str | None = setting(None, "Test on this speaker, and train on the others.")
     audio_column: str | None = setting(None, "A name, or a number from 1.", scope="layout")
@@ -44,7 +44,8 @@ class Config(TunedConfig):
 
     @classmethod
     def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        return dict(hidden=48, layers=1, budget=10_000) if given.get("data") == "sample" else {}
+        small = dict(hidden=48, layers=1, budget=8000, augment=0.3)
+        return small if given.get("data") == "sample" else {}
 
 
 def load_data(source: str, config: Config) -> Dataset:

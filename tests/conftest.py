@@ -15,6 +15,8 @@ from tests.support import save_npz
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 2)
 jax.config.update("jax_numpy_rank_promotion", "raise")
+# Compiling takes most of the tests' time. The trainer's programs set their own level.
+jax.config.update("jax_disable_most_optimizations", True)
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")

@@ -56,7 +56,7 @@ def cases(draw, max_stride):
     image, window, stride = draw(pairs(1, 13)), draw(pairs(1, 6)), draw(pairs(1, max_stride))
     padding = draw(st.tuples(pairs(0, 6), pairs(0, 6)))
     assume(all(n + sum(p) >= f for n, p, f in zip(image, padding, window, strict=True)))
-    batch, (inputs, outputs) = draw(st.integers(1, 3)), draw(pairs(1, 4))
+    batch, (inputs, outputs) = draw(st.integers(1, 3)), draw(pairs(1, 6))
     arrays = normal(batch, *image, inputs), normal(*window, inputs, outputs, seed=1)
     return arrays, slide(image, window, stride, padding)
 
@@ -89,6 +89,7 @@ ROUTES = [
     ("patches", (25, 28, 28, 1), (5, 5, 1, 16)),
     ("spectral", (25, 14, 14, 16), (5, 5, 16, 32)),
     ("direct", (2, 20, 20, 8), (3, 3, 8, 8)),
+    ("patches", (2, 5, 7, 8), (1, 1, 8, 3)),
 ]
 
 

@@ -58,3 +58,8 @@ def test_sequences_of_any_length_are_classified_by_a_motif(capsys):
     assert '"prediction": "TATAAT"' in capsys.readouterr().out
     assert dna.load("run").result["test"]["accuracy"] > 0.9
     assert "The bases that mattered" in Path("run/report.html").read_text("utf-8")
+
+
+def test_splice_junctions(real_data):
+    scores = dna.run(dna.Config(data="splice")).result["test"]
+    assert scores["examples"] == 601 and scores["accuracy"] > 0.95

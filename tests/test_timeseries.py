@@ -41,3 +41,8 @@ def test_whole_sequences_get_numbers_in_their_own_units():
     run = timeseries.run(timeseries.Config(data="x.npz", hidden=16, dropout=0, learning_rate=0.01))
     assert run.result["test"]["mse"] < 0.05
     assert run.predict([np.full((6, 2), 0.5)])[0]["prediction"] == pytest.approx([1050, -4.5], 0.05)
+
+
+def test_etth1(real_data):
+    scores = timeseries.run(timeseries.Config(data="etth1")).result["test"]
+    assert scores["last_value_mse"] == pytest.approx(1.294, abs=1e-3) and scores["mse"] < 0.375

@@ -60,18 +60,22 @@ def jitter(key: Array, images: Array, shift: float, flip: bool = False, erase: f
 
 
 def vary_spectra(key: Array, frames: Array, amount: float = 1.0) -> Array:
-    """Standardised log-mel frames [steps, ..., bands], as another voice and microphone might give.
+    """Standardised log-mel frames [steps, ..., bands], as another voice and room might give.
 
-    The bands move by up to two places, get a smooth gain, and lose a range and a few steps to
-    zeros (SpecAugment, Park et al. 2019).
+    Noise covers the quiet parts. The bands move, get a smooth gain, and lose a range and a few
+    steps to zeros (SpecAugment, Park et al. 2019).
     """
     steps, bands = frames.shape[0], frames.shape[-1]
-    draws = jax.random.uniform(key, (7 + steps,), minval=-1, maxval=1)
-    shift, stretch, centre, width, *gains = draws[:7]
+    draws = jax.random.uniform(key, (9 + steps + frames.size,), minval=-1, maxval=1)
+    (shift, stretch, centre, width, level, tilt, *gains), drops, hiss = jnp.split(
+        draws, (9, 9 + steps)
+    )
     places = jnp.linspace(0, 1, bands)
-    sources = (places + amount * (0.02 * shift + 0.05 * stretch * places)).clip(0, 1)
+    floor = lax.broadcast_to_rank(-1.3 + 1.2 * level + tilt * (places - 0.5), frames.ndim)
+    frames = jnp.maximum(frames, floor + hiss.reshape(frames.shape) / 4)
+    sources = (places + amount * (0.04 * shift + 0.1 * stretch * places)).clip(0, 1)
     mixing = jnp.maximum(1 - (bands - 1) * jnp.abs(places[:, None] - sources[None]), 0)
-    tone = sum(0.3 * amount * gain * jnp.cos(n * jnp.pi * places) for n, gain in enumerate(gains))
-    kept = jnp.abs(places - jnp.abs(centre)) > 0.1 * amount * jnp.abs(width)
+    tone = sum(0.6 * amount * gain * jnp.cos(n * jnp.pi * places) for n, gain in enumerate(gains))
+    kept = jnp.abs(places - jnp.abs(centre)) > 0.2 * amount * jnp.abs(width)
     tone, kept = (lax.broadcast_to_rank(x, frames.ndim) for x in (tone, kept))
-    return choose(jnp.abs(draws[7:]) > 0.08 * amount, (frames @ mixing + tone) * kept, 0)
+    return choose(jnp.abs(drops) > 0.16 * amount, (frames @ mixing + tone) * kept, 0)
