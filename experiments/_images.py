@@ -71,7 +71,7 @@ class ImageConfig(TrainConfig):
             raise UserError(f"--depth: {error}") from error
 
     def task(self, model: nn.Module, encoder: images.ImageEncoder) -> Classification:
-        changes = dict(shift=self.shift, flip=self.flip, erase=self.erase)
+        changes: dict[str, Any] = dict(shift=self.shift, flip=self.flip, erase=self.erase)
         augment = functools.partial(ops.jitter, **changes) if any(changes.values()) else None
         standard = encoder.mean, encoder.spread
         return Classification(

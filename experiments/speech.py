@@ -51,9 +51,8 @@ class Config(TunedConfig):
 def load_data(source: str, config: Config) -> Dataset:
     require("jiwer", "audio", "Scoring speech")
     before = inherited_encoder(config)
-    options = config.values("layout") | dict(
-        strings=config.strings, test_speaker=config.test_speaker
-    )
+    options: dict[str, Any] = config.values("layout")
+    options |= dict(strings=config.strings, test_speaker=config.test_speaker)
     options |= dict(unit=config.unit or before.get("unit"), rate=before.get("rate"))
     return speech.load(source, config.valid_fraction, config.encoding, **options)
 

@@ -59,7 +59,9 @@ class Config(TunedConfig):
 
 def load_data(source: str, config: Config) -> Dataset:
     before = inherited_encoder(config)
-    options = {x: getattr(config, x) or before.get(x) for x in ("task", "horizon", "lookback")}
+    options: dict[str, Any] = {
+        x: getattr(config, x) or before.get(x) for x in ("task", "horizon", "lookback")
+    }
     options |= config.values("layout") | {"targets": config.targets}
     data = series.load(source, config.valid_fraction, config.encoding, **options)
     now: Any = data.encoder

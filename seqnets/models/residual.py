@@ -122,8 +122,8 @@ class ResNet(nn.Module):
     @nn.nowrap
     def _stem(self, images: Array, mode: Mode) -> Array:
         if self.block == "dense":
-            first = Dense(self.width, HE, use_bias=False, name="dense1")
-            values = first(images.reshape(len(images), -1))
+            layer = Dense(self.width, HE, use_bias=False, name="dense1")
+            values = layer(images.reshape(len(images), -1))
             return nn.relu(BatchNorm(name="dense1_norm")(values, mode))
         size, stride = (7, 2) if self.stem == "large" else (3, 1)
         pool = 2 if self.stem == "pooled" and min(images.shape[1:3]) > 1 else None

@@ -54,8 +54,8 @@ def feature_maps(image: np.ndarray, layers: Sequence[Any]) -> Section:
         title += f", the first {MAX_TILES}" * (len(maps) > MAX_TILES)
         tiles = [_tile(signed(values)) for values in maps[:MAX_TILES]]
         galleries.append(Gallery(tiles, title, small=True))
-    note = "What each layer, or stage of a ResNet, passes on for one image. Each map has its own scale."
-    note += " Red is positive, white zero, blue negative."
+    note = "What each layer, or stage of a ResNet, passes on for one image."
+    note += " Each map has its own scale. Red is positive, white zero, blue negative."
     return Section("Feature maps", note, galleries)
 
 

@@ -13,7 +13,8 @@ MAX_CONFUSIONS = 32
 
 def verdict(label: int, probabilities: np.ndarray, names: Sequence[str]) -> str:
     """The true label, the predicted one if it is another, and how sure the model is."""
-    wrong = f" → {names[probabilities.argmax()]}" * bool(probabilities.argmax() != label)
+    predicted = int(probabilities.argmax())
+    wrong = f" → {names[predicted]}" if predicted != label else ""
     return f"{names[label]}{wrong}\n{probabilities.max():.1%}"
 
 

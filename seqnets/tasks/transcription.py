@@ -80,7 +80,7 @@ class Transcription(Task):
             for texts in (outputs["text"], self.transcripts(outputs))
         )
         joined = outputs["joined"]
-        scores = {"examples": int((~joined).sum())}
+        scores: dict[str, Any] = {"examples": int((~joined).sum())}
         scores["wer"] = float(jiwer.wer(list(said[~joined]), list(heard[~joined])))
         if joined.any():
             scores["strings"] = int(joined.sum())
