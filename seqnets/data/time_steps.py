@@ -64,9 +64,11 @@ class Step(NamedTuple):
         last, ahead = times[-1:].local()[0], np.arange(1, count + 1)
         day = last.astype("datetime64[D]")
         if self.unit == "month":
-            months = day.astype("datetime64[M]") + ahead * int(self.size)
-            ends, recent = (months + 1).astype("datetime64[D]") - 1, times[-3:].days()
-            into = 31 if (_days_into_month(recent + 1) == 0).all() else _days_into_month(day)
+            one_day, one_month = np.timedelta64(1, "D"), np.timedelta64(1, "M")
+            months = day.astype("datetime64[M]") + ahead * int(self.size) * one_month
+            ends = (months + one_month).astype("datetime64[D]") - one_day
+            at_ends = (_days_into_month(times[-3:].days() + one_day) == 0).all()
+            into = (31 if at_ends else _days_into_month(day)) * one_day
             moments = np.minimum(months.astype("datetime64[D]") + into, ends) + (last - day)
         elif self.unit == "business day":
             moments = np.busday_offset(day, ahead, roll="backward") + (last - day)
