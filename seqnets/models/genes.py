@@ -6,11 +6,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from seqnets import ops
+from seqnets.data.bases import UNKNOWN
 from seqnets.layers import INFERENCE, RNN, Dense, Dropout, Mode
 from seqnets.models.sequences import Embedding
 from seqnets.ops.segments import shifted
 
-UNKNOWN = 4  # A, C, G and T are 0 to 3, so a base's complement is 3 minus it
 CODONS = 64
 
 
@@ -30,6 +30,7 @@ class GeneFinder(nn.Module):
         bases = jnp.pad(
             bases.astype(jnp.int32), ((0, 0), (0, -length % 3)), constant_values=UNKNOWN
         )
+        # A, C, G and T are 0 to 3, so a base's complement is 3 minus it.
         opposite = jnp.where(bases == UNKNOWN, UNKNOWN, 3 - bases)[:, ::-1]
         strands = jnp.stack([bases, opposite], 1).reshape(2 * batch, -1)
         frames = _codons(strands).reshape(2 * batch, -1, 3).swapaxes(1, 2).reshape(6 * batch, -1)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -11,21 +11,18 @@ import numpy as np
 from jax import Array, lax
 
 from seqnets import ops
+from seqnets.data.midi import KEYS
 from seqnets.layers import INFERENCE, RNN, Dense, Dropout, Mode
 from seqnets.ops import segments as packed
 from seqnets.ops.products import matmul
 
-KEYS = 88
 RARE = nn.initializers.constant(-3.0)  # about four keys in 88 are down
 # The past says so much that a style alone has little pull, so composing magnifies the difference
 # that it makes (classifier-free guidance, Ho and Salimans 2022).
 GUIDANCE = 3.0
 
-
-class Rolls(NamedTuple):
-    keys: Array  # [batch, time, 88], 1 where a key is down
-    styles: Array  # [batch, time], 0 for none
-    segments: Array
+# Keys [batch, time, 88], 1 where down; styles [batch, time], 0 for none; and segments.
+Rolls = tuple[Array, Array, Array]
 
 
 class Chords(nn.Module):
@@ -116,9 +113,8 @@ def _fill(
         noise = jax.random.logistic(jax.random.fold_in(jax.random.key(seed), time), (KEYS,))
 
         def press(key: Array, keys: Array) -> Array:
-            plain, styled = model.apply(variables, context, twice(keys), method="chord_logits")[
-                :, key
-            ]
+            logits = model.apply(variables, context, twice(keys), method="chord_logits")
+            plain, styled = logits[:, key]
             logit = plain + GUIDANCE * (styled - plain)
             return keys.at[key].set(jnp.float32(logit > temperature * noise[key]))
 

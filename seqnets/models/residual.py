@@ -81,14 +81,14 @@ class ResNet(nn.Module):
 
     @classmethod
     def of_depth(
-        cls, classes: int, depth: int, block: BlockName = "basic", stages: int = 3, **options: Any
+        cls, classes: int, depth: int, block: BlockName = "basic", **options: Any
     ) -> "ResNet":
-        """With `depth` layers of weights, projections aside.
+        """Three stages with `depth` layers of weights, projections aside.
 
         >>> ResNet.of_depth(10, 110).blocks, ResNet.of_depth(10, 12).blocks
         ((18, 18, 18), (1, 2, 2))
         """
-        each = 3 if block == "bottleneck" else 2
+        stages, each = 3, 3 if block == "bottleneck" else 2
         count, left = divmod(depth - 2, each)
         if left or count < stages:
             possible = ", ".join(str(2 + each * (stages + more)) for more in range(3))

@@ -1,12 +1,13 @@
 """A model for sound, readings or bases: vectors in packed rows (see `data.packing`)."""
 
+from typing import Literal
+
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
 from seqnets.layers import INFERENCE, Dense, Dropout, Mode
-from seqnets.models.encoders import last_read
-from seqnets.models.text import Pool, Pooling
+from seqnets.models.text import Pool
 from seqnets.ops import segments as packed
 from seqnets.ops.segments import Packed
 
@@ -25,7 +26,7 @@ class SignalModel(nn.Module):
     size: int = 3  # steps that the convolution sees
     causal: bool = False
     places: int = 0
-    pooling: Pooling | None = None
+    pooling: Literal["mean", "max"] | None = None
     dropout: float = 0.0
 
     @nn.compact
@@ -37,8 +38,6 @@ class SignalModel(nn.Module):
             biases = nn.Embed(self.places, self.features, embedding_init=PLACES_INIT, name="places")
             values += biases(jnp.minimum(packed.positions(segments), self.places - 1))
         values = self.encoder(Dropout(self.dropout)(nn.relu(values), mode), segments, mode)
-        if self.pooling == "last":
-            values = last_read(self.encoder, values, segments)
         if self.pooling:
             values = Pool(self.pooling, name="pool")(values, segments, present.shape[1])
         return Dense(self.outputs, name="head")(Dropout(self.dropout)(values, mode))

@@ -23,9 +23,8 @@ class Classification(Task):
     input_scale: float = 1.0  # lets pixels stay bytes until they reach the device
     augment: Callable[[Array, Array], Array] | None = None  # (key, one input) -> a changed input
     label_smoothing: float = 0.0
-    standard: tuple[Sequence[float], Sequence[float]] | None = (
-        None  # each channel's mean and spread
-    )
+    # Each channel's mean and spread.
+    standard: tuple[Sequence[float], Sequence[float]] | None = None
 
     def inputs(self, batch: Batch) -> Array:
         values = batch["inputs"] * np.float32(self.input_scale)

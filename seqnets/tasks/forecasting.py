@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from seqnets.data.forecasts import ForecastEncoder
 from seqnets.layers import Mode
-from seqnets.tasks.task import Batch, Mean, Outcome, Task, Variables, short
+from seqnets.tasks.task import Batch, Outcome, Task, Variables, masked_means, short
 
 Loss = Literal["mae", "mse"]
 
@@ -33,8 +33,7 @@ class Forecasting(Task):
             "mae": jnp.abs(forecast - truth),
             "last_value_mse": jnp.square(past[:, -1:, self.encoder.target_places] - truth),
         }
-        weights = known * (1.0 if mode.weights is None else mode.weights[:, None, None])
-        metrics = {name: Mean((weights * x).sum(), weights.sum()) for name, x in errors.items()}
+        metrics = masked_means(errors, mode, known)
         return Outcome({"loss": metrics[self.loss], **metrics}, {"forecast": forecast}, {}, None)
 
     def headline(self) -> str:

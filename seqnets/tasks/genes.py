@@ -10,9 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from seqnets.data import spool
 from seqnets.data.genomes import LABELS
 from seqnets.layers import Mode
-from seqnets.tasks.task import Batch, Mean, Outcome, Task, Variables
+from seqnets.tasks.classification import confusion_matrix
+from seqnets.tasks.task import Batch, Outcome, Task, Variables, masked_means
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,12 +29,8 @@ class GeneFinding(Task):
     def apply(self, variables: Variables, carry: None, batch: Batch, mode: Mode) -> Outcome:
         logits: Any = self.model.apply(variables, self.inputs(batch), mode)
         logs, best, labels = jax.nn.log_softmax(logits), logits.argmax(2), batch["labels"]
-        scored = (labels >= 0) * (1.0 if mode.weights is None else mode.weights[:, None])
         losses = -(jax.nn.one_hot(labels, len(LABELS)) * logs).sum(2)
-        metrics = {
-            name: Mean((scored * values).sum(), scored.sum())
-            for name, values in {"loss": losses, "accuracy": best == labels}.items()
-        }
+        metrics = masked_means({"loss": losses, "accuracy": best == labels}, mode, labels >= 0)
         # Bytes, since there are millions of bases.
         shares = jnp.rint(255 * jnp.exp(logs)).astype(jnp.uint8)
         return Outcome(metrics, {"label": best.astype(jnp.int8), "shares": shares}, {}, None)
@@ -51,11 +49,11 @@ class GeneFinding(Task):
 
 def confusion(outputs: Batch) -> np.ndarray:
     """Bases by true label, down, and by predicted label, across."""
-    classes = range(len(LABELS))
-    pairs = outputs["labels"] * len(LABELS) + outputs["label"]  # negative where not scored
-    return np.array(
-        [[np.count_nonzero(pairs == a * len(LABELS) + b) for b in classes] for a in classes]
-    )
+    counts = np.zeros((len(LABELS), len(LABELS)), np.int64)
+    for rows in spool.pieces(outputs["labels"]):
+        true, found = outputs["labels"][rows], outputs["label"][rows]
+        counts += confusion_matrix(true[true >= 0], found[true >= 0], len(LABELS))
+    return counts
 
 
 def f1_by_label(counts: np.ndarray) -> np.ndarray:

@@ -92,7 +92,16 @@ def example_means(
 ) -> dict[str, Mean]:
     """Metrics from one score for each example, or for each slot of a packed batch."""
     weights = mode.weights if present is None else present.astype(jnp.float32)
-    weights = jnp.ones(len(scores["loss"])) if weights is None else weights
+    return weighted_means(scores, jnp.ones(len(scores["loss"])) if weights is None else weights)
+
+
+def masked_means(scores: Mapping[str, Array], mode: Mode, scored: Array) -> dict[str, Mean]:
+    """Metrics from many scores for each example, of which those true in `scored` count."""
+    rows = 1.0 if mode.weights is None else mode.weights.reshape(-1, *[1] * (scored.ndim - 1))
+    return weighted_means(scores, scored * rows)
+
+
+def weighted_means(scores: Mapping[str, Array], weights: Array) -> dict[str, Mean]:
     return {name: Mean((weights * x).sum(), weights.sum()) for name, x in scores.items()}
 
 
